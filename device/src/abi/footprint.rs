@@ -1,0 +1,48 @@
+//! The sizes of a block's own memory.
+
+use crate::arch::Memory;
+use crate::space::Space;
+
+/// The alignment of dynamic shared memory and of each block's spilled piece.
+pub const MAX_ALIGN: usize = 128;
+
+/// Fields start on 16 bytes so that block copies can take their widest path.
+pub(crate) const fn field_align<T>() -> usize {
+    assert!(align_of::<T>() <= MAX_ALIGN, "a block's memory is aligned to at most 128 bytes");
+    if align_of::<T>() > 16 { align_of::<T>() } else { 16 }
+}
+
+/// The bytes that layouts take in each memory. Overflow sticks at `usize::MAX`, which no device
+/// has room for.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Footprint {
+    pub shared: usize,
+    spilled: usize,
+}
+
+impl Footprint {
+    #[inline(always)]
+    pub(crate) fn end<S: Space>(&mut self) -> &mut usize {
+        match S::MEMORY {
+            Memory::Shared => &mut self.shared,
+            Memory::Global => &mut self.spilled,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn reserve<T, S: Space>(&mut self, len: usize) {
+        let end = self.end::<S>();
+        *end = round_up(*end, const { field_align::<T>() })
+            .saturating_add(len.saturating_mul(size_of::<T>()));
+    }
+
+    #[inline]
+    pub fn spill_stride(&self) -> usize {
+        round_up(self.spilled, MAX_ALIGN)
+    }
+}
+
+#[inline]
+fn round_up(bytes: usize, align: usize) -> usize {
+    bytes.checked_next_multiple_of(align).unwrap_or(usize::MAX)
+}

@@ -1,0 +1,130 @@
+//! What the host knows of a kernel.
+
+use core::marker::PhantomData;
+use core::sync::atomic::AtomicUsize;
+use core::sync::atomic::Ordering::Relaxed;
+
+use super::{Arguments, Footprint, Shape};
+
+/// A kernel whose parameters are of the [kinds](crate::param) in the tuple `P`.
+///
+/// Host calls take a kernel by its name, so this type is needed only to choose between kernels
+/// with the same signature, or to keep one in a struct.
+pub struct Kernel<P> {
+    info: &'static KernelInfo,
+    marker: PhantomData<fn(P) -> P>,
+}
+
+impl<P> Kernel<P> {
+    /// The kernel that `#[kernel]` defined under this name.
+    #[inline]
+    pub fn of(name: impl FnOnce(Describe<'static>) -> Self) -> Self {
+        name(Describe(PhantomData))
+    }
+
+    /// The kernel's path, with any type arguments.
+    pub fn name(self) -> &'static str {
+        self.info.path
+    }
+
+    /// # Safety
+    /// `P` lists the kinds of `info`'s parameters.
+    #[doc(hidden)]
+    #[inline]
+    pub unsafe fn new(info: &'static KernelInfo) -> Self {
+        Self { info, marker: PhantomData }
+    }
+
+    #[doc(hidden)]
+    #[inline]
+    pub fn info(self) -> &'static KernelInfo {
+        self.info
+    }
+}
+
+impl<P> Clone for Kernel<P> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<P> Copy for Kernel<P> {}
+
+impl<P> core::fmt::Debug for Kernel<P> {
+    fn fmt(&self, formatter: &mut core::fmt::Formatter) -> core::fmt::Result {
+        formatter.debug_tuple("Kernel").field(&self.name()).finish()
+    }
+}
+
+/// The argument of the function that `#[kernel]` leaves under the kernel's name. Its lifetime is
+/// the one that the elided lifetimes in the kernel's signature take.
+#[derive(Clone, Copy, Debug)]
+pub struct Describe<'a>(PhantomData<&'a ()>);
+
+/// One instance of a kernel.
+#[derive(Debug)]
+pub struct KernelInfo {
+    pub path: &'static str,
+    pub shape: Shape,
+    pub measure: unsafe fn(Arguments) -> Footprint,
+    pub emulate: Option<unsafe fn(Arguments)>,
+    number: AtomicUsize,
+}
+
+impl KernelInfo {
+    pub const fn new(
+        path: &'static str,
+        shape: Shape,
+        measure: unsafe fn(Arguments) -> Footprint,
+        emulate: Option<unsafe fn(Arguments)>,
+    ) -> Self {
+        Self { path, shape, measure, emulate, number: AtomicUsize::new(0) }
+    }
+
+    /// A small number from 1 up that no other kernel has, so the host can index a table by it.
+    #[inline]
+    pub fn number(&self) -> usize {
+        static NEXT: AtomicUsize = AtomicUsize::new(1);
+        match self.number.load(Relaxed) {
+            0 => {
+                let fresh = NEXT.fetch_add(1, Relaxed);
+                self.number.compare_exchange(0, fresh, Relaxed, Relaxed).err().unwrap_or(fresh)
+            }
+            number => number,
+        }
+    }
+}
+
+/// Implemented for a kernel's marker type at each set of arguments it is instantiated for.
+///
+/// # Safety
+/// Only `#[kernel]` implements it.
+#[diagnostic::on_unimplemented(
+    message = "the kernel is not instantiated for these arguments: `{Self}`",
+    note = "add them to the list in `#[kernel(for(T = [..]))]`"
+)]
+pub unsafe trait Listed {
+    fn info() -> &'static KernelInfo;
+}
+
+/// Keeps an entry point alive from a `static`.
+#[derive(Debug)]
+pub struct Address(pub *const ());
+
+// SAFETY: the pointer is never followed.
+unsafe impl Sync for Address {}
+
+/// Where a kernel panicked, written by the GPU into mapped host memory just before it traps.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct PanicRecord {
+    /// The host's number for the loaded kernel, or zero while nothing has panicked.
+    pub kernel: u32,
+    pub line: u32,
+    /// The end of the source file's path, padded with zeros.
+    pub file: [u8; Self::FILE_BYTES],
+}
+
+impl PanicRecord {
+    pub const FILE_BYTES: usize = 248;
+}

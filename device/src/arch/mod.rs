@@ -1,0 +1,82 @@
+//! The seam between the two targets: PTX on the GPU, calls into the emulator on the CPU.
+//!
+//! Both sides export the same names. An address is a `usize` that has meaning only together with
+//! its [`Memory`]; on the GPU a shared address fits in 32 bits.
+
+#[cfg(not(target_arch = "nvptx64"))]
+mod emulated;
+#[cfg(not(target_arch = "nvptx64"))]
+pub use emulated::*;
+
+#[cfg(target_arch = "nvptx64")]
+mod ptx;
+#[cfg(target_arch = "nvptx64")]
+pub use ptx::*;
+
+/// The threads among which an atomic operation is atomic, or for which a fence orders accesses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Scope {
+    /// The calling thread's block.
+    Block,
+    /// Every thread on the device.
+    Device,
+    /// Every device and the host.
+    System,
+}
+
+/// A state space, in PTX's terms.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Memory {
+    Global,
+    Shared,
+}
+
+/// The word that an atomic instruction acts on.
+#[derive(Clone, Copy, Debug)]
+pub struct Target {
+    #[allow(dead_code, reason = "the emulator has one address space")]
+    pub memory: Memory,
+    pub scope: Scope,
+    pub address: usize,
+    /// 64 bits rather than 32. Values travel as `u64` either way, zero-extended.
+    pub wide: bool,
+}
+
+/// The orderings PTX has. Sequential consistency is a fence in front of one of these.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Order {
+    Relaxed,
+    Acquire,
+    Release,
+    AcqRel,
+}
+
+/// A read-modify-write instruction.
+#[derive(Clone, Copy, Debug)]
+pub enum Update {
+    Swap,
+    Add,
+    AddFloat,
+    MinSigned,
+    MaxSigned,
+    MinUnsigned,
+    MaxUnsigned,
+    And,
+    Or,
+    Xor,
+}
+
+/// The lane that a shuffle reads. A lane past either end of the warp reads its own value.
+#[derive(Clone, Copy, Debug)]
+pub enum Lane {
+    Index(u32),
+    Up(u32),
+    Down(u32),
+    Xor(u32),
+}
+
+/// Sixteen bytes that move as one access.
+#[derive(Clone, Copy, Debug, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C, align(16))]
+pub struct Quad(pub [u32; 4]);

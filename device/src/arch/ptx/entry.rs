@@ -1,0 +1,41 @@
+//! A kernel's entry point on the GPU.
+
+/// A pointer to memory that nothing writes during the launch. As a reference it reaches LLVM as
+/// `noalias readonly`, which turns loads through it into `ld.global.nc`.
+pub type ReadPointer = &'static [u8; 0];
+
+/// Defines the PTX entry for `#[kernel]`, and evaluates to the emulator's entry, which is none.
+///
+/// The entry keeps its mangled name, so kernels in different modules never collide. The builder
+/// finds it by the comment in its first line.
+#[doc(hidden)]
+#[macro_export]
+#[allow_internal_unstable(abi_ptx, asm_experimental_arch)]
+macro_rules! __kernel_entry {
+    ($run:ident, $path:expr, $shape:ident, $(($pointer:ident, $data:ident, $kind:ty)),*) => {{
+        #[allow(improper_ctypes_definitions, clippy::too_many_arguments)]
+        unsafe extern "ptx-kernel" fn entry(
+            $($pointer: <$kind as $crate::abi::Kind>::Pointer,
+              $data: $crate::abi::Packed<<$kind as $crate::abi::Kind>::Data>,)*
+            spill: $crate::abi::Spill,
+        ) {
+            // SAFETY: the host passes arguments of these kinds, having checked the fingerprint.
+            unsafe {
+                ::core::arch::asm!(
+                    concat!("// cuprim fingerprint={} block={},{},{} threads={} resident={} {{", $path, "}}"),
+                    const $shape.fingerprint,
+                    const $shape.block_or_zero()[0],
+                    const $shape.block_or_zero()[1],
+                    const $shape.block_or_zero()[2],
+                    const $shape.max_threads,
+                    const $shape.min_resident,
+                    options(nomem, nostack),
+                );
+                $run(spill, $(($pointer, $data.0)),*)
+            }
+        }
+        #[used]
+        static KEEP: $crate::abi::Address = $crate::abi::Address(entry as *const ());
+        None
+    }};
+}

@@ -1,0 +1,208 @@
+//! Loads, stores and asynchronous copies.
+//!
+//! Span accesses are relaxed at block scope. That costs what a plain access costs, and a race
+//! then reads some definite value where a plain access would be undefined.
+
+use core::arch::asm;
+use core::mem::MaybeUninit;
+use core::simd::u32x4;
+
+use bytemuck::Pod;
+
+use crate::arch::Memory;
+
+unsafe extern "C" {
+    #[link_name = "llvm.nvvm.isspacep.global"]
+    pub safe fn is_global(pointer: *const u8) -> bool;
+}
+
+/// The start of the block's dynamic shared memory. The builder declares the symbol.
+#[inline(always)]
+pub fn shared_base() -> usize {
+    let base: u32;
+    // SAFETY: only takes an address.
+    unsafe { asm!("mov.u32 {}, cuprim_shared;", out(reg32) base, options(pure, nomem, nostack)) };
+    // SAFETY: the builder declares the array with this alignment.
+    unsafe { core::hint::assert_unchecked(base as usize % crate::abi::MAX_ALIGN == 0) };
+    base as usize
+}
+
+#[inline(always)]
+pub fn to_pointer(memory: Memory, address: usize) -> *mut u8 {
+    match memory {
+        // Global addresses are their own generic addresses.
+        Memory::Global => address as *mut u8,
+        Memory::Shared => {
+            let pointer: *mut u8;
+            // SAFETY: only converts an address.
+            unsafe {
+                asm!("cvta.shared.u64 {}, {};", out(reg64) pointer, in(reg64) address,
+                    options(pure, nomem, nostack));
+            }
+            pointer
+        }
+    }
+}
+
+#[inline(always)]
+pub fn to_address(memory: Memory, pointer: *const u8) -> usize {
+    let generic = pointer as usize;
+    match memory {
+        Memory::Global => generic,
+        Memory::Shared => {
+            let address: usize;
+            // SAFETY: only converts an address.
+            unsafe {
+                asm!("cvta.to.shared.u64 {}, {};", out(reg64) address, in(reg64) generic,
+                    options(pure, nomem, nostack));
+            }
+            address
+        }
+    }
+}
+
+/// One `ld` or `st` in either state space; `rest` follows the state space's name.
+macro_rules! access {
+    ($op:literal, $memory:expr, $address:expr, $rest:literal, $($operands:tt)*) => {
+        match $memory {
+            Memory::Global => asm!(concat!($op, ".relaxed.cta.global", $rest),
+                at = in(reg64) $address, $($operands)*),
+            Memory::Shared => asm!(concat!($op, ".relaxed.cta.shared", $rest),
+                at = in(reg32) $address as u32, $($operands)*),
+        }
+    };
+}
+
+/// # Safety
+/// `address` is aligned for `T` and points at a `T` in `memory`.
+#[inline(always)]
+pub unsafe fn load<T: Pod>(memory: Memory, address: usize) -> T {
+    let mut value = MaybeUninit::<T>::uninit();
+    let width = align_of::<T>().min(16);
+    for part in 0..size_of::<T>() / width {
+        let at = address + part * width;
+        // SAFETY: a size is a multiple of its alignment, so the parts are aligned and tile `T`.
+        unsafe {
+            let to = value.as_mut_ptr().byte_add(part * width);
+            match width {
+                16 => {
+                    let (a, b, c, d): (u32, u32, u32, u32);
+                    access!("ld", memory, at, ".v4.b32 {{{a}, {b}, {c}, {d}}}, [{at}];",
+                        a = out(reg32) a, b = out(reg32) b, c = out(reg32) c, d = out(reg32) d,
+                        options(readonly, nostack));
+                    to.cast::<[u32; 4]>().write([a, b, c, d]);
+                }
+                8 => access!(
+                    "ld",
+                    memory,
+                    at,
+                    ".b64 {v}, [{at}];",
+                    v = out(reg64) * to.cast::<u64>(),
+                    options(readonly, nostack)
+                ),
+                4 => access!(
+                    "ld",
+                    memory,
+                    at,
+                    ".b32 {v}, [{at}];",
+                    v = out(reg32) * to.cast::<u32>(),
+                    options(readonly, nostack)
+                ),
+                2 => access!(
+                    "ld",
+                    memory,
+                    at,
+                    ".b16 {v}, [{at}];",
+                    v = out(reg16) * to.cast::<u16>(),
+                    options(readonly, nostack)
+                ),
+                _ => {
+                    let byte: u16;
+                    access!("ld", memory, at, ".u8 {v}, [{at}];",
+                        v = out(reg16) byte, options(readonly, nostack));
+                    to.cast::<u8>().write(byte as u8);
+                }
+            }
+        }
+    }
+    // SAFETY: every byte was written, and any bytes are a valid `Pod`.
+    unsafe { value.assume_init() }
+}
+
+/// # Safety
+/// As for [`load`], and the memory is writable.
+#[inline(always)]
+pub unsafe fn store<T: Pod>(memory: Memory, address: usize, value: T) {
+    let width = align_of::<T>().min(16);
+    for part in 0..size_of::<T>() / width {
+        let at = address + part * width;
+        // SAFETY: as in `load`; a `Pod` has no padding to read.
+        unsafe {
+            let from = (&raw const value).byte_add(part * width);
+            match width {
+                16 => {
+                    let [a, b, c, d] = from.cast::<[u32; 4]>().read();
+                    access!("st", memory, at, ".v4.b32 [{at}], {{{a}, {b}, {c}, {d}}};",
+                        a = in(reg32) a, b = in(reg32) b, c = in(reg32) c, d = in(reg32) d,
+                        options(nostack));
+                }
+                8 => access!("st", memory, at, ".b64 [{at}], {v};",
+                    v = in(reg64) *from.cast::<u64>(), options(nostack)),
+                4 => access!("st", memory, at, ".b32 [{at}], {v};",
+                    v = in(reg32) *from.cast::<u32>(), options(nostack)),
+                2 => access!("st", memory, at, ".b16 [{at}], {v};",
+                    v = in(reg16) *from.cast::<u16>(), options(nostack)),
+                _ => access!("st", memory, at, ".u8 [{at}], {v};",
+                    v = in(reg16) u16::from(*from.cast::<u8>()), options(nostack)),
+            }
+        }
+    }
+}
+
+/// A plain read of memory that nothing is writing, as wide as the alignment allows.
+///
+/// # Safety
+/// As for [`core::ptr::read`].
+#[inline(always)]
+pub unsafe fn read<T: Pod>(pointer: *const T) -> T {
+    // SAFETY: the caller's promise; the vector has the size and alignment of `T`.
+    unsafe {
+        if size_of::<T>() == 16 && align_of::<T>() == 16 {
+            // LLVM would move a struct as two 64-bit halves.
+            core::mem::transmute_copy(&pointer.cast::<u32x4>().read().to_array())
+        } else {
+            pointer.read()
+        }
+    }
+}
+
+/// Whether [`copy_async`] overlaps copies. Where it does not, batching loads by hand is faster.
+pub const ASYNC_COPY: bool = cfg!(target_feature = "sm_80");
+
+/// Starts copying one `U` from global to shared memory; [`wait_async`] completes it.
+///
+/// # Safety
+/// Both addresses are aligned for `U`, which has 4, 8 or 16 bytes, and point at one.
+#[inline(always)]
+pub unsafe fn copy_async<U: Pod>(shared: usize, global: usize) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        if !ASYNC_COPY {
+            store::<U>(Memory::Shared, shared, load(Memory::Global, global));
+        } else if size_of::<U>() == 16 {
+            asm!("cp.async.cg.shared.global [{}], [{}], 16;",
+                in(reg32) shared as u32, in(reg64) global, options(nostack));
+        } else {
+            asm!("cp.async.ca.shared.global [{}], [{}], {};",
+                in(reg32) shared as u32, in(reg64) global, const size_of::<U>(), options(nostack));
+        }
+    }
+}
+
+#[inline(always)]
+pub fn wait_async() {
+    if ASYNC_COPY {
+        // SAFETY: only waits for this thread's copies.
+        unsafe { asm!("cp.async.wait_all;", options(nostack)) }
+    }
+}

@@ -1,0 +1,11 @@
+//! The GPU side of the seam. `docs/toolchain.md` says why each piece is an intrinsic or `asm!`.
+
+mod atomic;
+mod entry;
+mod math;
+mod memory;
+mod runtime;
+mod thread;
+mod warp;
+
+pub use {atomic::*, entry::*, math::*, memory::*, thread::*, warp::*};

@@ -1,0 +1,44 @@
+//! A thread's place in the launch, and barriers.
+
+use core::arch::{asm, nvptx};
+
+// Barriers must be intrinsics: LLVM does not treat `asm!` as convergent and would duplicate it.
+unsafe extern "C" {
+    #[link_name = "llvm.nvvm.barrier.cta.sync.all"]
+    safe fn barrier_sync(id: u32);
+    #[link_name = "llvm.nvvm.barrier.cta.red.popc.all"]
+    safe fn barrier_popc(id: u32, vote: bool) -> u32;
+}
+
+macro_rules! special_registers {
+    ($($name:ident: $x:ident $y:ident $z:ident;)*) => {$(
+        #[inline(always)]
+        pub fn $name() -> [u32; 3] {
+            // SAFETY: reading a special register has no precondition.
+            unsafe { [nvptx::$x(), nvptx::$y(), nvptx::$z()] }
+        }
+    )*};
+}
+
+special_registers! {
+    thread_index: _thread_idx_x _thread_idx_y _thread_idx_z;
+    block_dim: _block_dim_x _block_dim_y _block_dim_z;
+    block_index: _block_idx_x _block_idx_y _block_idx_z;
+    grid_dim: _grid_dim_x _grid_dim_y _grid_dim_z;
+}
+
+#[inline(always)]
+pub fn barrier() {
+    barrier_sync(0);
+}
+
+#[inline(always)]
+pub fn barrier_count(vote: bool) -> u32 {
+    barrier_popc(0, vote)
+}
+
+#[inline(always)]
+pub fn sleep(nanoseconds: u32) {
+    // SAFETY: the instruction only suspends this thread.
+    unsafe { asm!("nanosleep.u32 {};", in(reg32) nanoseconds, options(nomem, nostack)) }
+}

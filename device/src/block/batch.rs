@@ -1,0 +1,133 @@
+//! Block-wide writes: fill, sequence, init and copy, alone or several under one barrier.
+
+use bytemuck::{Pod, Zeroable};
+
+use super::{Block, Source, copy};
+use crate::arch::{self, Quad};
+use crate::space::Space;
+use crate::{Number, Slot, Span};
+
+/// Writes that a block makes together, between one pair of barriers. See [`Block::batch`].
+///
+/// They run in no order, so none may touch what another writes.
+#[derive(Debug)]
+pub struct Batch<'a> {
+    block: &'a Block<'a>,
+}
+
+impl Batch<'_> {
+    /// Copies `from` to `to`. Panics if their lengths differ, or if they overlap.
+    #[inline(always)]
+    #[track_caller]
+    pub fn copy<T: Pod, S: Space>(&mut self, to: Span<T, S>, from: impl Source<T>) {
+        copy::copy(self.block, to, from);
+    }
+
+    /// Sets every element to `value`.
+    #[inline(always)]
+    pub fn fill<T: Pod, S: Space>(&mut self, span: Span<T, S>, value: T) {
+        let size = size_of::<T>();
+        if size >= 16 || !size.is_power_of_two() || !span.address(0).is_multiple_of(size) {
+            return self.generate(span, |_| value);
+        }
+        let mut pattern = Quad::zeroed();
+        for bytes in bytemuck::bytes_of_mut(&mut pattern).chunks_exact_mut(size) {
+            bytes.copy_from_slice(bytemuck::bytes_of(&value));
+        }
+        let (head, rest) =
+            span.split_at((span.address(0).wrapping_neg() % 16 / size).min(span.len()));
+        let (body, tail) = rest.split_at(rest.len() & !(16 / size - 1));
+        self.generate(head, |_| value);
+        if let Some(quads) = body.cast() {
+            self.generate(quads, |_| pattern);
+        }
+        self.generate(tail, |_| value);
+    }
+
+    /// Writes `first`, `first + 1` and so on.
+    #[inline(always)]
+    pub fn sequence<T: Number, S: Space>(&mut self, span: Span<T, S>, first: T) {
+        self.generate(span, |index| first.plus(T::from_index(index)));
+    }
+
+    /// Sets each element to what `make` gives for its index.
+    #[inline(always)]
+    pub fn generate<T: Pod, S: Space>(
+        &mut self,
+        span: Span<T, S>,
+        mut make: impl FnMut(usize) -> T,
+    ) {
+        for index in self.block.indices(span.len()) {
+            span.set(index, make(index));
+        }
+    }
+
+    /// Sets one value to what the leader passes.
+    #[inline(always)]
+    pub fn init<T: Pod, S: Space>(&mut self, slot: Slot<T, S>, value: T) {
+        if self.block.is_leader() {
+            slot.set(value);
+        }
+    }
+}
+
+impl Block<'_> {
+    /// Makes several writes with a barrier before them all and one after, so that their loads
+    /// overlap.
+    ///
+    /// The first barrier lets earlier reads of the destinations, and writes to the sources, finish.
+    /// The second shows the results to the whole block.
+    ///
+    /// ```
+    /// # use cuprim_device::prelude::*;
+    /// #[kernel]
+    /// fn stage(block: &mut Block, costs: &[f64], staged: Shared<f64>, order: Shared<u32>) {
+    ///     block.batch(|batch| {
+    ///         batch.copy(staged, costs);
+    ///         batch.sequence(order, 0);
+    ///     });
+    /// }
+    /// ```
+    #[inline(always)]
+    pub fn batch(&mut self, writes: impl FnOnce(&mut Batch)) {
+        self.sync();
+        writes(&mut Batch { block: self });
+        arch::wait_async();
+        self.sync();
+    }
+
+    /// [`Batch::copy`] between two barriers.
+    #[inline(always)]
+    #[track_caller]
+    pub fn copy<T: Pod, S: Space>(&mut self, to: Span<T, S>, from: impl Source<T>) {
+        // Not through `batch`: a closure would hide the caller's line from a panic.
+        self.sync();
+        copy::copy(self, to, from);
+        arch::wait_async();
+        self.sync();
+    }
+
+    /// [`Batch::fill`] between two barriers.
+    #[inline(always)]
+    pub fn fill<T: Pod, S: Space>(&mut self, span: Span<T, S>, value: T) {
+        self.batch(|batch| batch.fill(span, value));
+    }
+
+    /// [`Batch::sequence`] between two barriers.
+    #[inline(always)]
+    pub fn sequence<T: Number, S: Space>(&mut self, span: Span<T, S>, first: T) {
+        self.batch(|batch| batch.sequence(span, first));
+    }
+
+    /// [`Batch::generate`] between two barriers.
+    #[inline(always)]
+    pub fn generate<T: Pod, S: Space>(&mut self, span: Span<T, S>, make: impl FnMut(usize) -> T) {
+        self.batch(|batch| batch.generate(span, make));
+    }
+
+    /// [`Batch::init`] between two barriers.
+    #[inline(always)]
+    pub fn init<T: Pod, S: Space>(&mut self, slot: Slot<T, S>, value: T) {
+        self.batch(|batch| batch.init(slot, value));
+    }
+}

@@ -1,0 +1,42 @@
+//! Passing values between warps through the reserved scratch: one 16-byte cell a warp.
+
+use bytemuck::Pod;
+
+use super::Block;
+use crate::arch::{self, Quad};
+use crate::bits::{set_word, word};
+use crate::{Shared, WARP_SIZE};
+
+impl Block<'_> {
+    /// Gives every thread the value that the thread of rank `source` passes. Panics if there is no
+    /// such thread.
+    #[inline(always)]
+    #[track_caller]
+    pub fn broadcast<T: Pod>(&mut self, value: T, source: usize) -> T {
+        assert!(source < self.size(), "a broadcast's source is not in the block");
+        if self.size() <= WARP_SIZE {
+            return self.warp().shuffle(value, source);
+        }
+        self.exchange(value, (self.rank() == source).then_some(0), 0)
+    }
+
+    /// Writes `value` to the cell `write`, if any, and returns what the cell `read` then holds.
+    /// A value over 16 bytes goes through in pieces.
+    #[inline(always)]
+    pub(super) fn exchange<T: Pod>(&mut self, value: T, write: Option<usize>, read: usize) -> T {
+        // SAFETY: every launch reserves a cell for each warp at the start of shared memory.
+        let cells = unsafe { Shared::<Quad>::new(arch::shared_base(), self.warp_count()) };
+        let mut result = value;
+        for piece in 0..size_of::<T>().div_ceil(16) {
+            if let Some(cell) = write {
+                cells.set(cell, Quad(core::array::from_fn(|k| word(&value, 4 * piece + k))));
+            }
+            self.sync();
+            for (k, &word) in cells.get(read).0.iter().enumerate() {
+                set_word(&mut result, 4 * piece + k, word);
+            }
+            self.sync();
+        }
+        result
+    }
+}

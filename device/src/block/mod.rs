@@ -1,0 +1,189 @@
+//! The calling thread's block: its place in the launch, barriers and collectives.
+
+mod batch;
+mod copy;
+mod exchange;
+mod indices;
+mod reduce;
+
+use core::marker::PhantomData;
+
+pub use batch::Batch;
+pub use copy::Source;
+pub use indices::Indices;
+
+use crate::abi::Shape;
+use crate::{WARP_SIZE, Warp, arch};
+
+/// A thread's handle on its block: every kernel's first parameter.
+///
+/// Methods that take `&mut self` are collectives, and have one contract. Every thread of the block
+/// calls, with the same spans and lengths; every thread gets the result; nothing need be done
+/// before the next call; and any block size works. A lock's guard borrows the block, so a
+/// collective under a lock does not compile.
+#[derive(Debug)]
+pub struct Block<'a> {
+    thread: [u32; 3],
+    dim: [u32; 3],
+    rank: u32,
+    size: u32,
+    marker: PhantomData<(&'a (), *mut ())>,
+}
+
+impl Block<'_> {
+    /// # Safety
+    /// The launch's block fits `shape`, and its shared memory starts with the reserved scratch.
+    #[inline(always)]
+    pub(crate) unsafe fn new(shape: &Shape) -> Self {
+        let dim = shape.block.unwrap_or_else(arch::block_dim);
+        let thread = arch::thread_index();
+        let rank = thread[0] + dim[0] * (thread[1] + dim[1] * thread[2]);
+        let size = dim[0] * dim[1] * dim[2];
+        // SAFETY: the caller's promise. With a fixed block these fold most of the above away.
+        unsafe {
+            core::hint::assert_unchecked(thread[0] < dim[0]);
+            core::hint::assert_unchecked(thread[1] < dim[1]);
+            core::hint::assert_unchecked(thread[2] < dim[2]);
+            core::hint::assert_unchecked(rank < size);
+            core::hint::assert_unchecked(size <= shape.max_threads);
+        }
+        let rank = if matches!(shape.block, Some([_, 1, 1])) { thread[0] } else { rank };
+        Self { thread, dim, rank, size, marker: PhantomData }
+    }
+
+    /// This thread's number in the block, with x running fastest.
+    #[inline(always)]
+    pub fn rank(&self) -> usize {
+        self.rank as usize
+    }
+
+    /// The number of threads in the block.
+    #[inline(always)]
+    pub fn size(&self) -> usize {
+        self.size as usize
+    }
+
+    /// Whether this is the thread of rank 0.
+    #[inline(always)]
+    pub fn is_leader(&self) -> bool {
+        self.rank == 0
+    }
+
+    /// This block's number in the grid, with x running fastest.
+    #[inline(always)]
+    pub fn index(&self) -> usize {
+        let ([x, y, z], [width, height, _]) = (arch::block_index(), arch::grid_dim());
+        // y and z stop at 65,535, so this much fits in 32 bits.
+        x as usize + width as usize * (y + height * z) as usize
+    }
+
+    /// The number of blocks in the grid.
+    #[inline(always)]
+    pub fn count(&self) -> usize {
+        let [width, height, depth] = arch::grid_dim();
+        width as usize * (height * depth) as usize
+    }
+
+    /// This thread's number in the whole launch.
+    #[inline(always)]
+    pub fn grid_rank(&self) -> usize {
+        self.index() * self.size() + self.rank()
+    }
+
+    /// The number of threads in the whole launch.
+    #[inline(always)]
+    pub fn grid_size(&self) -> usize {
+        self.count() * self.size()
+    }
+
+    /// CUDA's `threadIdx`.
+    #[inline(always)]
+    pub fn thread_idx(&self) -> [usize; 3] {
+        widen(self.thread)
+    }
+
+    /// CUDA's `blockDim`.
+    #[inline(always)]
+    pub fn block_dim(&self) -> [usize; 3] {
+        widen(self.dim)
+    }
+
+    /// CUDA's `blockIdx`.
+    #[inline(always)]
+    pub fn block_idx(&self) -> [usize; 3] {
+        widen(arch::block_index())
+    }
+
+    /// CUDA's `gridDim`.
+    #[inline(always)]
+    pub fn grid_dim(&self) -> [usize; 3] {
+        widen(arch::grid_dim())
+    }
+
+    /// This thread's lane in its warp.
+    #[inline(always)]
+    pub fn lane(&self) -> usize {
+        self.rank() % WARP_SIZE
+    }
+
+    /// The number of this thread's warp in the block.
+    #[inline(always)]
+    pub fn warp_index(&self) -> usize {
+        self.rank() / WARP_SIZE
+    }
+
+    /// The number of warps in the block. The last may be short.
+    #[inline(always)]
+    pub fn warp_count(&self) -> usize {
+        self.size().div_ceil(WARP_SIZE)
+    }
+
+    /// This thread's share of `0..len` when the block's threads take turns.
+    #[inline(always)]
+    pub fn indices(&self, len: usize) -> Indices {
+        Indices::new(self.rank(), self.size(), len)
+    }
+
+    /// This thread's share of `0..len` when all the launch's threads take turns.
+    #[inline(always)]
+    pub fn grid_indices(&self, len: usize) -> Indices {
+        Indices::new(self.grid_rank(), self.grid_size(), len)
+    }
+
+    /// This thread's warp. Only the warp's own lanes need call its collectives.
+    #[inline(always)]
+    pub fn warp(&mut self) -> Warp<'_> {
+        // The first test is a constant for a fixed block, and makes the warp's mask one too.
+        let full = self.size.is_multiple_of(32) || self.rank < self.size & !31;
+        Warp::new(self.rank % 32, if full { 32 } else { self.size % 32 })
+    }
+
+    /// Waits for the whole block. Afterwards each thread sees what the others wrote before.
+    #[inline(always)]
+    pub fn sync(&mut self) {
+        arch::barrier();
+    }
+
+    /// A barrier that counts the threads that vote true.
+    #[inline(always)]
+    pub fn count_votes(&mut self, vote: bool) -> usize {
+        arch::barrier_count(vote) as usize
+    }
+
+    /// A barrier that tells whether any thread votes true.
+    #[inline(always)]
+    pub fn any(&mut self, vote: bool) -> bool {
+        self.count_votes(vote) != 0
+    }
+
+    /// A barrier that tells whether every thread votes true.
+    #[inline(always)]
+    pub fn all(&mut self, vote: bool) -> bool {
+        !self.any(!vote)
+    }
+}
+
+#[inline(always)]
+fn widen([x, y, z]: [u32; 3]) -> [usize; 3] {
+    [x as usize, y as usize, z as usize]
+}

@@ -1,0 +1,42 @@
+//! Block-wide reductions, built on the warp's.
+
+use bytemuck::Pod;
+
+use super::Block;
+use crate::ops::Indexed;
+use crate::{Combine, Key, WARP_SIZE};
+
+impl Block<'_> {
+    /// Combines every thread's value, in rank order. The grouping depends only on the block's
+    /// size, so a float sum gives the same bits on every run.
+    #[inline(always)]
+    pub fn reduce<T: Pod>(&mut self, value: T, op: impl Combine<T>) -> T {
+        let partial = self.warp().reduce_first(value, WARP_SIZE, &op);
+        let warps = self.warp_count();
+        if warps == 1 {
+            return self.warp().shuffle(partial, 0);
+        }
+        let write = (self.lane() == 0).then_some(self.warp_index());
+        let partial = self.exchange(partial, write, self.lane().min(warps - 1));
+        let total = self.warp().reduce_first(partial, warps, &op);
+        if self.size().is_multiple_of(WARP_SIZE) {
+            self.warp().shuffle(total, 0)
+        } else {
+            // A short last warp may not have had a lane for every partial result.
+            self.broadcast(total, 0)
+        }
+    }
+
+    /// The least value that any thread passes, with its index. Of equal values, the one with the
+    /// lowest index wins. Pass [`rank`](Self::rank) as the index to learn which thread won.
+    #[inline(always)]
+    pub fn argmin<T: Key>(&mut self, index: usize, value: T) -> (usize, T) {
+        self.reduce(Indexed::new(index, value), Indexed::least).into_pair()
+    }
+
+    /// Like [`argmin`](Self::argmin), for the greatest value.
+    #[inline(always)]
+    pub fn argmax<T: Key>(&mut self, index: usize, value: T) -> (usize, T) {
+        self.reduce(Indexed::new(index, value), Indexed::greatest).into_pair()
+    }
+}

@@ -1,0 +1,131 @@
+//! The primitive numbers, and the one order in which the library ranks them.
+
+use bytemuck::Pod;
+
+/// A value with a total order that maps to integers.
+///
+/// For floats, `-0.0` ties with `0.0`, and NaN comes after every number in both directions, so it
+/// is neither the least nor the greatest unless there is nothing else.
+pub trait Key: Pod {
+    /// The value's place when seeking the least: smaller comes first. Only the low
+    /// `8 * size_of::<Self>()` bits may be set.
+    fn ascending(self) -> u64;
+
+    /// The value's place when seeking the greatest, in the same range.
+    fn descending(self) -> u64;
+
+    /// Whether `self` comes strictly before `other` when seeking the least.
+    #[inline(always)]
+    fn is_less(self, other: Self) -> bool {
+        self.ascending() < other.ascending()
+    }
+
+    /// Whether `self` comes strictly before `other` when seeking the greatest.
+    #[inline(always)]
+    fn is_greater(self, other: Self) -> bool {
+        self.descending() < other.descending()
+    }
+}
+
+mod sealed {
+    pub trait Sealed {}
+}
+
+/// A primitive integer or float. Integer arithmetic wraps, as it does in GPU hardware.
+pub trait Number: Key + PartialOrd + sealed::Sealed {
+    /// `self + other`.
+    fn plus(self, other: Self) -> Self;
+
+    /// `self * other`.
+    fn times(self, other: Self) -> Self;
+
+    /// `index as Self`.
+    fn from_index(index: usize) -> Self;
+}
+
+macro_rules! number {
+    ($type:ty, $plus:expr, $times:expr) => {
+        impl sealed::Sealed for $type {}
+
+        impl Number for $type {
+            #[inline(always)]
+            fn plus(self, other: Self) -> Self {
+                $plus(self, other)
+            }
+
+            #[inline(always)]
+            fn times(self, other: Self) -> Self {
+                $times(self, other)
+            }
+
+            #[inline(always)]
+            fn from_index(index: usize) -> Self {
+                index as Self
+            }
+        }
+    };
+}
+
+macro_rules! integers {
+    ($($type:ty: $unsigned:ty),*) => {$(
+        number!($type, <$type>::wrapping_add, <$type>::wrapping_mul);
+
+        impl Key for $type {
+            #[inline(always)]
+            fn ascending(self) -> u64 {
+                (self ^ Self::MIN) as $unsigned as u64
+            }
+
+            #[inline(always)]
+            fn descending(self) -> u64 {
+                (!self).ascending()
+            }
+
+            #[inline(always)]
+            fn is_less(self, other: Self) -> bool {
+                self < other
+            }
+
+            #[inline(always)]
+            fn is_greater(self, other: Self) -> bool {
+                self > other
+            }
+        }
+    )*};
+}
+
+integers!(u8: u8, u16: u16, u32: u32, u64: u64, usize: usize);
+integers!(i8: u8, i16: u16, i32: u32, i64: u64, isize: usize);
+
+macro_rules! floats {
+    ($($type:ty: $unsigned:ty, $signed:ty);*) => {$(
+        number!($type, core::ops::Add::add, core::ops::Mul::mul);
+
+        impl Key for $type {
+            #[inline(always)]
+            fn ascending(self) -> u64 {
+                // Adding zero turns -0.0 into 0.0.
+                let bits = (self + 0.0).to_bits() as $signed;
+                let flipped = bits ^ (bits >> (<$signed>::BITS - 1) | <$signed>::MIN);
+                (if self.is_nan() { <$unsigned>::MAX } else { flipped as $unsigned }) as u64
+            }
+
+            #[inline(always)]
+            fn descending(self) -> u64 {
+                (-self).ascending()
+            }
+
+            #[inline(always)]
+            fn is_less(self, other: Self) -> bool {
+                !self.is_nan() & ((self < other) | other.is_nan())
+            }
+
+            #[inline(always)]
+            fn is_greater(self, other: Self) -> bool {
+                !self.is_nan() & ((self > other) | other.is_nan())
+            }
+        }
+    )*};
+}
+
+floats!(f32: u32, i32; f64: u64, i64);

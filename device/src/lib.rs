@@ -1,0 +1,84 @@
+//! Everything that runs inside a cuprim kernel.
+//!
+//! A kernel crate is `#![no_std]`, depends on this crate, and marks its entry points with
+//! [`kernel`]. The same source compiles to PTX for the GPU and to native code for the emulator.
+//!
+//! ```
+//! use cuprim_device::prelude::*;
+//!
+//! /// Writes the sum of each row, one row a block.
+//! #[kernel(block = 128)]
+//! fn row_sums(block: &mut Block, rows: &[f32], width: usize, sums: Global<f32>) {
+//!     let row = &rows[block.index() * width..][..width];
+//!     let mine: f32 = block.indices(width).map(|i| row[i]).sum();
+//!     let total = block.reduce(mine, Sum);
+//!     if block.is_leader() {
+//!         sums.set(block.index(), total);
+//!     }
+//! }
+//! ```
+//!
+//! Memory safety never depends on threads taking the same branch. A kernel that calls a collective
+//! from only some of its threads may hang or give a wrong answer, but has no undefined behaviour.
+#![no_std]
+// Feature gates can only be written at the crate root; the code that needs them is in `arch`.
+#![cfg_attr(
+    target_arch = "nvptx64",
+    feature(
+        allow_internal_unstable,
+        asm_experimental_arch,
+        core_intrinsics,
+        link_llvm_intrinsics,
+        portable_simd,
+        stdarch_nvptx
+    ),
+    allow(internal_features)
+)]
+
+#[doc(hidden)]
+pub mod abi;
+mod arch;
+mod atomic;
+pub mod bits;
+mod block;
+mod element;
+mod key;
+mod layout;
+pub mod lock;
+pub mod math;
+mod ops;
+mod out;
+pub mod param;
+mod random;
+mod slot;
+mod sorted;
+pub mod space;
+mod span;
+mod warp;
+
+pub use abi::Kernel;
+pub use arch::Scope;
+pub use atomic::{Atomic, AtomicInteger, AtomicValue, fence, sleep};
+pub use block::{Batch, Block, Indices, Source};
+pub use bytemuck::{Pod, Zeroable};
+pub use cuprim_macros::{Layout, kernel};
+pub use element::Element;
+pub use key::{Key, Number};
+pub use layout::Layout;
+pub use ops::{Combine, Max, Min, Sum};
+pub use out::Out;
+pub use random::Philox;
+pub use slot::{GlobalSlot, SharedSlot, Slot};
+pub use sorted::{SortedList, Storage};
+pub use span::{Global, Shared, Span};
+pub use warp::{WARP_SIZE, Warp};
+
+/// The names most kernels need.
+pub mod prelude {
+    pub use crate::lock::{Best, BlockBest, BlockClaim, BlockLock, BlockMutex, Claim, Lock, Mutex};
+    pub use crate::space::{BlockSpace, InShared, Spilled};
+    pub use crate::{
+        Block, Global, GlobalSlot, Layout, Max, Min, Out, Philox, Shared, SharedSlot, Slot,
+        SortedList, Span, Sum, kernel, math,
+    };
+}

@@ -1,0 +1,175 @@
+//! The ticket lock.
+
+use core::marker::PhantomData;
+
+use super::word::Word;
+use super::{LockSpace, combine};
+use crate::arch::{self, Memory, Order, Target, Update};
+use crate::space::{InGlobal, InShared};
+use crate::{Block, Element};
+
+/// A [`Lock`] in shared memory, for one block.
+pub type BlockLock = Lock<InShared>;
+
+/// A fair spinlock, for data that is kept elsewhere.
+///
+/// What a thread wrote while it held the lock is visible to the next holder. Locks may nest, in an
+/// order that all threads agree on; taking one twice never returns.
+///
+/// ```
+/// # use cuprim_device::prelude::*;
+/// #[kernel]
+/// fn load_routes(block: &mut Block, route_of: &[u32], locks: &[Lock], loads: Global<f64>) {
+///     for stop in block.grid_indices(route_of.len()) {
+///         let route = route_of[stop] as usize;
+///         locks[route].with(block, || loads.set(route, loads.get(route) + 1.0));
+///     }
+/// }
+/// ```
+#[derive(Debug)]
+#[repr(transparent)]
+pub struct Lock<S = InGlobal> {
+    /// The next ticket in the high half and the one being served in the low half, so that one
+    /// addition both takes a ticket and tells whether the lock was free.
+    word: Word<S>,
+}
+
+super::referent!(Lock);
+
+/// A place in a lock's queue.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Ticket(pub(super) u32);
+
+impl<S: LockSpace> Lock<S> {
+    /// Shared memory has no 64-bit addition, and 16 bits are enough to queue one block.
+    const WIDE: bool = matches!(S::MEMORY, Memory::Global);
+    const HALF_BITS: u32 = if Self::WIDE { 32 } else { 16 };
+    const HALF: u32 = u32::MAX >> (32 - Self::HALF_BITS);
+    const ONE_TICKET: u64 = 1 << Self::HALF_BITS;
+    /// Well under the time a turn takes, since a sleep can last twice what was asked.
+    const NANOSECONDS_PER_PLACE: u32 = if Self::WIDE { 200 } else { 20 };
+
+    /// Waits for the lock. Threads get it in the order in which they asked.
+    #[inline(always)]
+    pub fn lock<'a>(&'a self, _: &'a Block) -> LockGuard<'a, S> {
+        let (ticket, mut ahead) = self.join_queue();
+        while ahead != 0 {
+            Self::pause(ahead);
+            ahead = self.ahead_of(ticket);
+        }
+        LockGuard { lock: self, ticket, marker: PhantomData }
+    }
+
+    /// Takes the lock if nobody holds it or is waiting. A failure leaves no trace in the queue.
+    #[inline(always)]
+    pub fn try_lock<'a>(&'a self, _: &'a Block) -> Option<LockGuard<'a, S>> {
+        // SAFETY: the target is this lock's word.
+        let seen = unsafe { arch::atomic_load(self.target(), false) };
+        let ticket = Ticket((seen >> Self::HALF_BITS) as u32);
+        let taken = seen.wrapping_add(Self::ONE_TICKET);
+        let won = Self::distance(ticket, seen) == 0
+            // SAFETY: as above.
+            && unsafe { arch::compare_and_swap(self.target(), seen, taken, Order::Acquire) } == seen;
+        won.then(|| LockGuard { lock: self, ticket, marker: PhantomData })
+    }
+
+    /// Tries up to `attempts` times, with a short sleep between them.
+    #[inline(always)]
+    pub fn try_lock_for<'a>(&'a self, block: &'a Block, attempts: u32) -> Option<LockGuard<'a, S>> {
+        (0..attempts).find_map(|attempt| {
+            if attempt > 0 {
+                Self::pause(2 + attempt.min(16));
+            }
+            self.try_lock(block)
+        })
+    }
+
+    /// Runs `section` under the lock. The lanes of a warp that arrive together for one lock take
+    /// it once and run in lane order, which under contention is many times faster than guards.
+    ///
+    /// This is not a collective: any set of threads may call it, each for any lock. It borrows the
+    /// block mutably because lanes wait for each other here, so no other lock may be held around
+    /// it or taken inside it.
+    #[inline(always)]
+    pub fn with<R>(&self, block: &mut Block, section: impl FnOnce() -> R) -> R {
+        combine::run(self, block, || (), |()| (), |()| section())
+    }
+
+    #[inline(always)]
+    fn target(&self) -> Target {
+        Target { memory: S::MEMORY, scope: S::SCOPE, address: self.address(), wide: Self::WIDE }
+    }
+
+    #[inline(always)]
+    pub(super) fn address(&self) -> usize {
+        self.word.address()
+    }
+
+    #[inline(always)]
+    fn distance(ticket: Ticket, word: u64) -> u32 {
+        ticket.0.wrapping_sub(word as u32) & Self::HALF
+    }
+
+    /// Takes a ticket, and counts the turns before it. At zero the caller holds the lock.
+    #[inline(always)]
+    pub(super) fn join_queue(&self) -> (Ticket, u32) {
+        // SAFETY: the target is this lock's word.
+        let word = unsafe {
+            arch::atomic_update(self.target(), Update::Add, Self::ONE_TICKET, Order::Acquire)
+        };
+        let ticket = Ticket((word >> Self::HALF_BITS) as u32);
+        (ticket, Self::distance(ticket, word))
+    }
+
+    /// Counts the turns before `ticket`. At zero the caller holds the lock.
+    #[inline(always)]
+    pub(super) fn ahead_of(&self, ticket: Ticket) -> u32 {
+        // SAFETY: the target is this lock's word.
+        Self::distance(ticket, unsafe { arch::atomic_load(self.target(), true) })
+    }
+
+    /// Sleeps in proportion to the wait, so that only the head of the queue polls often.
+    #[inline(always)]
+    pub(super) fn pause(ahead: u32) {
+        arch::sleep(ahead.saturating_sub(1).min(1 << 20) * Self::NANOSECONDS_PER_PLACE);
+    }
+
+    /// # Safety
+    /// `ticket` is being served, and its holder is done with what the lock guards.
+    #[inline(always)]
+    pub(super) unsafe fn release(&self, ticket: Ticket) {
+        // When the low half wraps, take back the carry that would skip a ticket.
+        let step = if ticket.0 == Self::HALF { 1u64.wrapping_sub(Self::ONE_TICKET) } else { 1 };
+        // SAFETY: the target is this lock's word.
+        unsafe { arch::add_release(self.target(), step) }
+    }
+}
+
+// SAFETY: any bits are a valid lock, and zeros are a free one.
+unsafe impl Element for Lock {
+    type Value = ();
+
+    unsafe fn from_value((): ()) -> Self {
+        // SAFETY: the caller's promise.
+        Self { word: unsafe { Word::new(0) } }
+    }
+
+    fn into_value(self) {}
+}
+
+/// Holds a [`Lock`] until it is dropped.
+#[derive(Debug)]
+#[must_use = "the lock is released at once if the guard is not kept"]
+pub struct LockGuard<'a, S: LockSpace = InGlobal> {
+    lock: &'a Lock<S>,
+    ticket: Ticket,
+    marker: PhantomData<&'a Block<'a>>,
+}
+
+impl<S: LockSpace> Drop for LockGuard<'_, S> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        // SAFETY: a guard is made only for the ticket being served.
+        unsafe { self.lock.release(self.ticket) }
+    }
+}

@@ -1,0 +1,50 @@
+//! Electing one thread.
+
+use core::sync::atomic::Ordering;
+
+use super::LockSpace;
+use super::word::Word;
+use crate::Element;
+use crate::space::{InGlobal, InShared};
+
+/// A [`Claim`] in shared memory, for one block.
+pub type BlockClaim = Claim<InShared>;
+
+/// Something that exactly one thread can take, once. The host sees whether it is taken, and resets
+/// it by writing `false`.
+#[derive(Debug)]
+#[repr(transparent)]
+pub struct Claim<S = InGlobal> {
+    word: Word<S>,
+}
+
+super::referent!(Claim);
+
+impl<S: LockSpace> Claim<S> {
+    /// True for the first caller, and false for every other. Nobody waits.
+    #[inline(always)]
+    #[must_use = "only the thread that gets true has the claim"]
+    pub fn claim(&self) -> bool {
+        !self.is_claimed() && self.word.atomic::<u32>().ordered(Ordering::AcqRel).swap(1) == 0
+    }
+
+    /// Whether some thread has taken it.
+    #[inline(always)]
+    pub fn is_claimed(&self) -> bool {
+        self.word.atomic::<u32>().load() != 0
+    }
+}
+
+// SAFETY: any bits are a valid claim.
+unsafe impl Element for Claim {
+    type Value = bool;
+
+    unsafe fn from_value(claimed: bool) -> Self {
+        // SAFETY: the caller's promise.
+        Self { word: unsafe { Word::new(claimed.into()) } }
+    }
+
+    fn into_value(self) -> bool {
+        self.word.into_inner() != 0
+    }
+}

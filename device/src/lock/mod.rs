@@ -1,0 +1,50 @@
+//! Locks, and the cells that are built on them.
+//!
+//! Each type comes in two scopes. The device form lives in a buffer, excludes every thread of the
+//! launch, and is passed by `&mut` that buffer. The `Block` form lives in shared memory, excludes
+//! the threads of one block, starts out zeroed, and is passed as `()` or a length. Kernels take
+//! either as `&T` or `&[T]`. There are no constructors, so a lock cannot end up anywhere else.
+//!
+//! All of them are safe when every lane of a warp contends.
+
+mod bare;
+mod best;
+mod claim;
+mod combine;
+mod mutex;
+mod word;
+
+pub use bare::{BlockLock, Lock, LockGuard};
+pub use best::{Best, BlockBest, Winner};
+pub use claim::{BlockClaim, Claim};
+pub use mutex::{BlockMutex, Mutex, MutexGuard};
+
+use crate::space::{InGlobal, InShared, Space};
+
+/// Where a lock can live: [`InGlobal`] for device scope, or [`InShared`] for block scope.
+pub trait LockSpace: Space {}
+
+impl LockSpace for InGlobal {}
+impl LockSpace for InShared {}
+
+/// Lets kernels take references to both scopes of a type.
+macro_rules! referent {
+    ($name:ident $(, $param:ident: $bound:path)*) => {
+        impl<$($param: $bound),*> $crate::abi::Referent for $name<$($param,)* $crate::space::InGlobal> {
+            type One = $crate::abi::DeviceOne<Self>;
+            type Many = $crate::abi::DeviceMany<Self>;
+        }
+
+        impl<$($param: $bound),*> $crate::abi::Referent for $name<$($param,)* $crate::space::InShared> {
+            type One = $crate::layout::BlockOne<Self>;
+            type Many = $crate::layout::BlockMany<Self>;
+        }
+
+        // SAFETY: zeros are the free state, the type starts with a `Word`, and whatever is not
+        // atomic in it is reached only under its lock.
+        unsafe impl<$($param: $bound),*> $crate::layout::BlockSync
+            for $name<$($param,)* $crate::space::InShared> {}
+    };
+}
+
+use referent;

@@ -1,0 +1,121 @@
+//! A lock together with its data.
+
+use core::cell::UnsafeCell;
+use core::ops::{Deref, DerefMut};
+
+use bytemuck::Pod;
+
+use super::{Lock, LockGuard, LockSpace, combine};
+use crate::space::{InGlobal, InShared};
+use crate::{Block, Element};
+
+/// A [`Mutex`] in shared memory, for one block. Its value starts as zeros.
+pub type BlockMutex<T> = Mutex<T, InShared>;
+
+/// A value under a fair [`Lock`].
+///
+/// ```
+/// # use cuprim_device::prelude::*;
+/// #[kernel]
+/// fn tally(block: &mut Block, costs: &[f64], totals: &Mutex<[f64; 2]>) {
+///     for i in block.grid_indices(costs.len()) {
+///         totals.with(block, |[count, sum]| {
+///             *count += 1.0;
+///             *sum += costs[i];
+///         });
+///     }
+/// }
+/// ```
+#[derive(Debug)]
+#[repr(C)]
+pub struct Mutex<T, S = InGlobal> {
+    lock: Lock<S>,
+    value: UnsafeCell<T>,
+}
+
+super::referent!(Mutex, T: Pod);
+
+/// The largest value that is cheaper to shuffle from lane to lane than to update in place.
+const MAX_SHUFFLED_BYTES: usize = 64;
+
+impl<T: Pod, S: LockSpace> Mutex<T, S> {
+    /// See [`Lock::lock`].
+    #[inline(always)]
+    pub fn lock<'a>(&'a self, block: &'a Block) -> MutexGuard<'a, T, S> {
+        self.guard(self.lock.lock(block))
+    }
+
+    /// See [`Lock::try_lock`].
+    #[inline(always)]
+    pub fn try_lock<'a>(&'a self, block: &'a Block) -> Option<MutexGuard<'a, T, S>> {
+        self.lock.try_lock(block).map(|held| self.guard(held))
+    }
+
+    /// See [`Lock::try_lock_for`].
+    #[inline(always)]
+    pub fn try_lock_for<'a>(
+        &'a self,
+        block: &'a Block,
+        attempts: u32,
+    ) -> Option<MutexGuard<'a, T, S>> {
+        self.lock.try_lock_for(block, attempts).map(|held| self.guard(held))
+    }
+
+    /// See [`Lock::with`].
+    #[inline(always)]
+    pub fn with<R>(&self, block: &mut Block, section: impl FnOnce(&mut T) -> R) -> R {
+        let value = self.value.get();
+        if size_of::<T>() > MAX_SHUFFLED_BYTES {
+            // SAFETY: the closure runs under the lock, one lane at a time.
+            return self.lock.with(block, || section(unsafe { &mut *value }));
+        }
+        // SAFETY: both run under the lock.
+        let (load, store) = unsafe { (|| value.read(), |new| value.write(new)) };
+        combine::run(&self.lock, block, load, store, section)
+    }
+
+    #[inline(always)]
+    fn guard<'a>(&'a self, held: LockGuard<'a, S>) -> MutexGuard<'a, T, S> {
+        MutexGuard { value: &self.value, _held: held }
+    }
+}
+
+// SAFETY: a lock and a `Pod`.
+unsafe impl<T: Pod> Element for Mutex<T> {
+    type Value = T;
+
+    unsafe fn from_value(value: T) -> Self {
+        // SAFETY: the caller's promise.
+        Self { lock: unsafe { Lock::from_value(()) }, value: UnsafeCell::new(value) }
+    }
+
+    fn into_value(self) -> T {
+        self.value.into_inner()
+    }
+}
+
+/// Holds a [`Mutex`] until it is dropped, and dereferences to its value.
+#[derive(Debug)]
+#[must_use = "the lock is released at once if the guard is not kept"]
+pub struct MutexGuard<'a, T, S: LockSpace = InGlobal> {
+    value: &'a UnsafeCell<T>,
+    _held: LockGuard<'a, S>,
+}
+
+impl<T, S: LockSpace> Deref for MutexGuard<'_, T, S> {
+    type Target = T;
+
+    #[inline(always)]
+    fn deref(&self) -> &T {
+        // SAFETY: this thread holds the lock.
+        unsafe { &*self.value.get() }
+    }
+}
+
+impl<T, S: LockSpace> DerefMut for MutexGuard<'_, T, S> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut T {
+        // SAFETY: this thread holds the lock, through this guard alone.
+        unsafe { &mut *self.value.get() }
+    }
+}

@@ -1,0 +1,90 @@
+//! Operators for reductions.
+
+use bytemuck::{Pod, Zeroable};
+
+use crate::{Key, Number};
+
+/// An associative operator. Any `Fn(T, T) -> T` is one.
+///
+/// It need not be commutative: `left` always comes from lower ranks than `right`.
+pub trait Combine<T> {
+    /// Joins two partial results.
+    fn combine(&self, left: T, right: T) -> T;
+}
+
+impl<T, F: Fn(T, T) -> T> Combine<T> for F {
+    #[inline(always)]
+    fn combine(&self, left: T, right: T) -> T {
+        self(left, right)
+    }
+}
+
+/// Addition. Integers wrap.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Sum;
+
+/// The least value in [`Key`]'s order; of equals, the first.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Min;
+
+/// The greatest value in [`Key`]'s order; of equals, the first.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Max;
+
+impl<T: Number> Combine<T> for Sum {
+    #[inline(always)]
+    fn combine(&self, left: T, right: T) -> T {
+        left.plus(right)
+    }
+}
+
+impl<T: Key> Combine<T> for Min {
+    #[inline(always)]
+    fn combine(&self, left: T, right: T) -> T {
+        if right.is_less(left) { right } else { left }
+    }
+}
+
+impl<T: Key> Combine<T> for Max {
+    #[inline(always)]
+    fn combine(&self, left: T, right: T) -> T {
+        if right.is_greater(left) { right } else { left }
+    }
+}
+
+/// A value and its index, packed so that the pair is `Pod` whatever the value's size.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, packed)]
+pub(crate) struct Indexed<T> {
+    index: usize,
+    value: T,
+}
+
+impl<T: Key> Indexed<T> {
+    #[inline(always)]
+    pub(crate) fn new(index: usize, value: T) -> Self {
+        Self { index, value }
+    }
+
+    #[inline(always)]
+    pub(crate) fn into_pair(self) -> (usize, T) {
+        (self.index, self.value)
+    }
+
+    #[inline(always)]
+    pub(crate) fn least(self, other: Self) -> Self {
+        self.first(other, T::is_less)
+    }
+
+    #[inline(always)]
+    pub(crate) fn greatest(self, other: Self) -> Self {
+        self.first(other, T::is_greater)
+    }
+
+    #[inline(always)]
+    fn first(self, other: Self, before: impl Fn(T, T) -> bool) -> Self {
+        let ((i, a), (j, b)) = (self.into_pair(), other.into_pair());
+        let (index, value) = if before(b, a) | (!before(a, b) & (j < i)) { (j, b) } else { (i, a) };
+        Self { index, value }
+    }
+}

@@ -1,0 +1,64 @@
+//! Output in which each element belongs to one thread.
+
+use core::marker::PhantomData;
+
+use bytemuck::Pod;
+
+/// A buffer dealt out to the launch's threads, so each can have `&mut` to its own elements.
+///
+/// The thread with [grid rank](crate::Block::grid_rank) `r`, of `n` threads, owns elements `r`,
+/// `r + n`, `r + 2n` and so on. Any grid therefore covers any length, with coalesced accesses.
+///
+/// ```
+/// # use cuprim_device::prelude::*;
+/// #[kernel]
+/// fn scale(_: &mut Block, input: &[f32], factor: f32, mut output: Out<f32>) {
+///     for (i, element) in output.iter_mut() {
+///         *element = factor * input[i];
+///     }
+/// }
+/// ```
+#[derive(Debug)]
+pub struct Out<'a, T> {
+    pointer: *mut T,
+    len: usize,
+    rank: usize,
+    threads: usize,
+    marker: PhantomData<&'a mut T>,
+}
+
+impl<T: Pod> Out<'_, T> {
+    /// # Safety
+    /// The elements are reached only through one `Out` for each rank below `threads`.
+    #[inline(always)]
+    pub(crate) unsafe fn new(pointer: *mut T, len: usize, rank: usize, threads: usize) -> Self {
+        Self { pointer, len, rank, threads, marker: PhantomData }
+    }
+
+    /// The length of the whole buffer.
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether the whole buffer is empty.
+    #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// This thread's elements, each with its index in the buffer.
+    #[inline(always)]
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = (usize, &mut T)> {
+        let pointer = self.pointer;
+        crate::Indices::new(self.rank, self.threads, self.len)
+            // SAFETY: in bounds, visited once, and owned by no other rank.
+            .map(move |index| (index, unsafe { &mut *pointer.add(index) }))
+    }
+
+    /// The element at this thread's grid rank, if the buffer is that long.
+    #[inline(always)]
+    pub fn first_mut(&mut self) -> Option<&mut T> {
+        self.iter_mut().next().map(|(_, element)| element)
+    }
+}

@@ -1,0 +1,73 @@
+//! The kinds of kernel parameter, as the host sees them.
+//!
+//! A [`Kernel`](crate::Kernel)'s type is a tuple of these. They need naming only to store a
+//! kernel in a struct, or to declare the signature of foreign PTX.
+//!
+//! | Kind | In the kernel | In PTX |
+//! |---|---|---|
+//! | [`Value<T>`] | `T` | the value |
+//! | [`Ref<T>`] | `&T` | a pointer |
+//! | [`Slice<T>`] | `&[T]` | a pointer and a 64-bit length |
+//! | [`Mut<T>`] | `GlobalSlot<T>`, or `&` a device lock | a pointer |
+//! | [`SliceMut<T>`] | `Global<T>`, `Out<T>`, or `&` a slice of device locks | a pointer and a 64-bit length |
+//! | [`Lengths<L>`] | a span, lock or layout of the block's own | the lengths |
+//! | [`SharedBytes`] | foreign code's dynamic shared memory | nothing |
+
+use core::marker::PhantomData;
+
+use crate::arch::ReadPointer;
+
+mod sealed {
+    pub trait Sealed {}
+}
+
+/// One of the types in this module.
+pub trait Kind: sealed::Sealed + 'static {
+    /// Apart from the data, so that the compiler knows it points to global memory.
+    #[doc(hidden)]
+    type Pointer: Copy;
+    #[doc(hidden)]
+    type Data: Copy;
+}
+
+macro_rules! kinds {
+    ($($(#[$doc:meta])* $name:ident<$type:ident $(: $bound:path)?> = $pointer:ty, $data:ty;)*) => {$(
+        $(#[$doc])*
+        #[derive(Debug)]
+        pub struct $name<$type>(PhantomData<$type>);
+
+        impl<$type> sealed::Sealed for $name<$type> {}
+
+        impl<$type: 'static $(+ $bound)?> Kind for $name<$type> {
+            type Pointer = $pointer;
+            type Data = $data;
+        }
+    )*};
+}
+
+kinds! {
+    /// The host passes the value.
+    Value<T: Copy> = (), T;
+    /// The host passes `&` a scalar.
+    Ref<T> = ReadPointer, ();
+    /// The host passes `&` a buffer, or a view.
+    Slice<T> = ReadPointer, usize;
+    /// The host passes `&mut` a scalar.
+    Mut<T> = *mut T, ();
+    /// The host passes `&mut` a buffer, or a mutable view.
+    SliceMut<T> = *mut T, usize;
+    /// The host passes `SharedLen` for one run of elements, `()` for one value, or the struct of
+    /// lengths that `#[derive(Layout)]` wrote.
+    Lengths<L: Copy> = (), L;
+}
+
+/// The host passes `SharedLen`, counting bytes.
+#[derive(Debug)]
+pub enum SharedBytes {}
+
+impl sealed::Sealed for SharedBytes {}
+
+impl Kind for SharedBytes {
+    type Pointer = ();
+    type Data = ();
+}

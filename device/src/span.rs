@@ -1,0 +1,188 @@
+//! Bounds-checked views of memory that many threads may write.
+
+use core::marker::PhantomData;
+use core::ops::{Bound, RangeBounds};
+
+use bytemuck::Pod;
+
+use crate::space::{InGlobal, InShared, Space};
+use crate::{Atomic, AtomicValue, Slot, arch};
+
+/// A span of a buffer in global memory. The host passes `&mut` a buffer or a view.
+pub type Global<'a, T> = Span<'a, T, InGlobal>;
+
+/// A span of the block's shared memory. The host passes its length. It starts with unspecified
+/// contents.
+pub type Shared<'a, T> = Span<'a, T, InShared>;
+
+/// A run of `T` that every thread holding a copy may read and write.
+///
+/// A span never gives out references, so threads cannot alias a `&mut`. When two threads race on
+/// an element, a read gives some mixture of the bytes written, which is still a valid `T`.
+/// An index out of bounds panics.
+///
+/// An access is as wide as `T`'s alignment, up to 16 bytes: `#[repr(align(8))]` on a pair of
+/// `f32` makes it one load rather than two.
+#[derive(Clone, Copy, Debug)]
+pub struct Span<'a, T, S> {
+    address: usize,
+    len: usize,
+    marker: PhantomData<(&'a (), *mut T, S)>,
+}
+
+impl<'a, T: Pod, S: Space> Span<'a, T, S> {
+    /// # Safety
+    /// `address` is aligned for `T`, and `len` elements there are in `S`, writable and free of
+    /// references for `'a`.
+    #[inline(always)]
+    pub(crate) unsafe fn new(address: usize, len: usize) -> Self {
+        const { assert!(size_of::<T>() > 0, "a span cannot hold a zero-sized type") };
+        // Telling the compiler that a shared length is small keeps index arithmetic in 32 bits.
+        let len = if S::MEMORY == arch::Memory::Shared { len as u32 as usize } else { len };
+        Self { address, len, marker: PhantomData }
+    }
+
+    /// The address of element `index`, in `S`.
+    #[inline(always)]
+    pub(crate) fn address(self, index: usize) -> usize {
+        self.address + index * size_of::<T>()
+    }
+
+    /// The number of elements.
+    #[inline(always)]
+    pub fn len(self) -> usize {
+        self.len
+    }
+
+    /// Whether there are no elements.
+    #[inline(always)]
+    pub fn is_empty(self) -> bool {
+        self.len == 0
+    }
+
+    /// The element at `index`, checked once for any number of accesses.
+    #[inline(always)]
+    #[track_caller]
+    pub fn at(self, index: usize) -> Slot<'a, T, S> {
+        if index >= self.len {
+            out_of_bounds(index, self.len);
+        }
+        // SAFETY: checked just above.
+        unsafe { Slot::new(self.address(index)) }
+    }
+
+    /// The element at `index`, or `None` when out of bounds.
+    #[inline(always)]
+    pub fn try_at(self, index: usize) -> Option<Slot<'a, T, S>> {
+        (index < self.len).then(|| self.at(index))
+    }
+
+    /// Reads an element.
+    #[inline(always)]
+    #[track_caller]
+    pub fn get(self, index: usize) -> T {
+        self.at(index).get()
+    }
+
+    /// Writes an element.
+    #[inline(always)]
+    #[track_caller]
+    pub fn set(self, index: usize, value: T) {
+        self.at(index).set(value);
+    }
+
+    /// Exchanges two elements, not atomically.
+    #[inline(always)]
+    #[track_caller]
+    pub fn swap(self, a: usize, b: usize) {
+        let (a, b) = (self.at(a), self.at(b));
+        let (first, second) = (a.get(), b.get());
+        a.set(second);
+        b.set(first);
+    }
+
+    /// Atomic operations on an element.
+    #[inline(always)]
+    #[track_caller]
+    pub fn atomic(self, index: usize) -> Atomic<'a, T>
+    where
+        T: AtomicValue,
+    {
+        self.at(index).atomic()
+    }
+
+    /// A part of the span. Panics if the range is reversed or passes the end.
+    #[inline(always)]
+    #[track_caller]
+    pub fn slice(self, range: impl RangeBounds<usize>) -> Self {
+        let start = match range.start_bound() {
+            Bound::Included(&start) => start,
+            Bound::Excluded(&start) => start.saturating_add(1),
+            Bound::Unbounded => 0,
+        };
+        let end = match range.end_bound() {
+            Bound::Included(&end) => end.saturating_add(1),
+            Bound::Excluded(&end) => end,
+            Bound::Unbounded => self.len,
+        };
+        if start > end || end > self.len {
+            bad_range(start, end, self.len);
+        }
+        // SAFETY: a part of this span, as checked just above.
+        unsafe { Self::new(self.address(start), end - start) }
+    }
+
+    /// The elements before `middle`, and the rest.
+    #[inline(always)]
+    #[track_caller]
+    pub fn split_at(self, middle: usize) -> (Self, Self) {
+        (self.slice(..middle), self.slice(middle..))
+    }
+
+    /// Row `index` of the span seen as a matrix with rows of `width` elements.
+    #[inline(always)]
+    #[track_caller]
+    pub fn row(self, index: usize, width: usize) -> Self {
+        self.slice(index.saturating_mul(width)..).slice(..width)
+    }
+
+    /// Reads every element in order, with no check for each.
+    #[inline(always)]
+    pub fn iter(self) -> impl DoubleEndedIterator<Item = T> + ExactSizeIterator + use<'a, T, S> {
+        // SAFETY: the range stops at the length.
+        (0..self.len).map(move |index| unsafe { arch::load(S::MEMORY, self.address(index)) })
+    }
+
+    /// The same bytes as another type, or `None` if they are misaligned or the wrong length for it.
+    #[inline]
+    pub fn cast<U: Pod>(self) -> Option<Span<'a, U, S>> {
+        let bytes = self.len * size_of::<T>();
+        let fits =
+            self.address.is_multiple_of(align_of::<U>()) && bytes.is_multiple_of(size_of::<U>());
+        // SAFETY: the same bytes, aligned for `U`, and any bytes are a valid `Pod`.
+        fits.then(|| unsafe { Span::new(self.address, bytes / size_of::<U>()) })
+    }
+
+    /// A generic pointer to the first element.
+    ///
+    /// # Safety
+    /// Accesses through the pointer must stay in bounds, and must not race with any other.
+    #[inline(always)]
+    pub unsafe fn as_ptr(self) -> *mut T {
+        arch::to_pointer(S::MEMORY, self.address).cast()
+    }
+}
+
+#[cold]
+#[inline(never)]
+#[track_caller]
+fn out_of_bounds(index: usize, len: usize) -> ! {
+    panic!("index {index} is out of bounds for a span of length {len}")
+}
+
+#[cold]
+#[inline(never)]
+#[track_caller]
+fn bad_range(start: usize, end: usize, len: usize) -> ! {
+    panic!("range {start}..{end} is out of bounds for a span of length {len}")
+}

@@ -1,0 +1,41 @@
+//! The block barrier. As on the hardware, threads that have returned are not waited for.
+
+use crate::machine::Machine;
+
+pub(crate) struct Barrier {
+    pub(crate) live: usize,
+    pub(crate) waiting: Vec<usize>,
+    votes: u32,
+}
+
+impl Barrier {
+    pub(crate) fn new(live: usize) -> Self {
+        Self { live, waiting: Vec::new(), votes: 0 }
+    }
+}
+
+impl Machine {
+    pub(crate) fn arrive_at_barrier(&mut self, vote: bool) {
+        let current = self.current;
+        let barrier = &mut self.seat().barrier;
+        barrier.waiting.push(current);
+        barrier.votes += u32::from(vote);
+        self.open_barrier_if_full();
+    }
+
+    pub(crate) fn leave_block(&mut self) {
+        self.seat().barrier.live -= 1;
+        self.open_barrier_if_full();
+    }
+
+    fn open_barrier_if_full(&mut self) {
+        let barrier = &mut self.seats[self.threads[self.current].seat].barrier;
+        if barrier.waiting.len() == barrier.live {
+            let votes = std::mem::take(&mut barrier.votes);
+            for thread in barrier.waiting.drain(..) {
+                self.threads[thread].reply = votes;
+                self.queue.wake(thread);
+            }
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! The arguments of `#[kernel(...)]`.
+
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
+use syn::parse::{Parse, Parser};
+use syn::{Error, Expr, GenericArgument, Generics, Ident, Result, Token};
+
+#[derive(Default)]
+pub struct Options {
+    block: Option<Vec<Expr>>,
+    max_threads: Option<Expr>,
+    min_blocks: Option<Expr>,
+    lists: Vec<(Ident, Vec<GenericArgument>)>,
+}
+
+impl Options {
+    pub fn parse(tokens: TokenStream) -> Result<Self> {
+        let mut options = Self::default();
+        syn::meta::parser(|meta| {
+            if meta.path.is_ident("block") {
+                options.block = Some(match meta.value()?.parse()? {
+                    Expr::Array(dims) if (1..=3).contains(&dims.elems.len()) => {
+                        dims.elems.into_iter().collect()
+                    }
+                    Expr::Array(dims) => {
+                        return Err(Error::new_spanned(dims, "a block has 1 to 3 dimensions"));
+                    }
+                    threads => vec![threads],
+                });
+            } else if meta.path.is_ident("max_threads") {
+                options.max_threads = Some(meta.value()?.parse()?);
+            } else if meta.path.is_ident("min_blocks") {
+                options.min_blocks = Some(meta.value()?.parse()?);
+            } else if meta.path.is_ident("for") {
+                meta.parse_nested_meta(|list| {
+                    let (name, value) = (list.path.require_ident()?.clone(), list.value()?);
+                    let items;
+                    syn::bracketed!(items in value);
+                    let items = items.parse_terminated(GenericArgument::parse, Token![,])?;
+                    options.lists.push((name, items.into_iter().collect()));
+                    Ok(())
+                })?;
+            } else {
+                return Err(meta.error("expected `block`, `max_threads`, `min_blocks` or `for`"));
+            }
+            Ok(())
+        })
+        .parse2(tokens)?;
+        if let (Some(_), Some(max_threads)) = (&options.block, &options.max_threads) {
+            return Err(Error::new_spanned(
+                max_threads,
+                "`block` already fixes the number of threads",
+            ));
+        }
+        Ok(options)
+    }
+
+    /// The last three arguments of `Shape::new`.
+    pub fn shape_arguments(&self) -> TokenStream {
+        let block = self.block.as_ref().map_or(quote!(None), |dims| {
+            let dims = (0..3).map(|axis| count(dims.get(axis), 1));
+            quote!(Some([#(#dims),*]))
+        });
+        let max_threads = count(self.max_threads.as_ref(), 1024);
+        let min_blocks = count(self.min_blocks.as_ref(), 0);
+        quote!(#block, #max_threads, #min_blocks)
+    }
+
+    /// Every combination of the listed arguments, each in the order of the generic parameters.
+    pub fn instances(&self, generics: &Generics) -> Result<Vec<Vec<GenericArgument>>> {
+        let names: Vec<&Ident> =
+            generics.params.iter().filter_map(crate::kernel::generic_name).collect();
+        if let Some((stray, _)) = self.lists.iter().find(|(name, _)| !names.contains(&name)) {
+            return Err(Error::new_spanned(
+                stray,
+                "the kernel has no generic parameter of this name",
+            ));
+        }
+        names.into_iter().try_fold(vec![Vec::new()], |instances, name| {
+            let Some((_, list)) = self.lists.iter().find(|(listed, _)| listed == name) else {
+                let message =
+                    format!("list what to instantiate it for: `#[kernel(for({name} = [..]))]`");
+                return Err(Error::new_spanned(name, message));
+            };
+            let extend = |head: &Vec<GenericArgument>| {
+                list.iter()
+                    .map(|last| [head.as_slice(), std::slice::from_ref(last)].concat())
+                    .collect::<Vec<_>>()
+            };
+            Ok(instances.iter().flat_map(extend).collect())
+        })
+    }
+}
+
+/// A `usize` expression, or the default, as the `u32` that `Shape` takes.
+fn count(expression: Option<&Expr>, default: usize) -> TokenStream {
+    let value = expression.map_or(default.to_token_stream(), Expr::to_token_stream);
+    quote!(::cuprim_device::abi::Shape::count(#value))
+}
