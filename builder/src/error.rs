@@ -1,0 +1,60 @@
+//! Why a build failed.
+
+use std::path::{Path, PathBuf};
+use std::{fmt, io};
+
+pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a kernel crate could not be built. `Debug` prints the message, as `main` does on an error.
+#[derive(thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant's message says what it and its fields are")]
+pub enum Error {
+    #[error(
+        "GPU code needs Rust's own source, and {} has none. Install it with \
+         `rustup component add rust-src`, or set RUST_SRC_PATH to its `library` folder",
+        looked_in.display()
+    )]
+    NoRustSrc { looked_in: PathBuf },
+
+    #[error("cannot run {program}: {cause}. Install Rust with `rustup toolchain install stable`")]
+    NoTool { program: String, cause: io::Error },
+
+    #[error("{what} failed:\n{log}")]
+    Compile { what: String, log: String },
+
+    #[error(
+        "kernel {kernel} needs `{symbol}`, which has no definition on the GPU. It is an `extern` \
+         item, or an operation that LLVM leaves to a library, such as 128-bit division"
+    )]
+    Unresolved { kernel: String, symbol: String },
+
+    #[error("the compiler's PTX cannot be read: {problem}")]
+    MalformedPtx { problem: String },
+
+    #[error("{}: {problem}", file.display())]
+    File { file: PathBuf, problem: String },
+
+    #[error("the package that builds kernels must have `cuprim` under [dependencies]")]
+    NoCuprimDependency,
+
+    #[error("{variable} is not set: call the builder from a build script")]
+    NotABuildScript { variable: &'static str },
+}
+
+impl fmt::Debug for Error {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        fmt::Display::fmt(self, formatter)
+    }
+}
+
+pub(crate) trait Context<T> {
+    /// Names the file that an error is about.
+    fn at(self, file: &Path) -> Result<T>;
+}
+
+impl<T, E: fmt::Display> Context<T> for Result<T, E> {
+    fn at(self, file: &Path) -> Result<T> {
+        self.map_err(|problem| Error::File { file: file.into(), problem: problem.to_string() })
+    }
+}

@@ -1,0 +1,109 @@
+//! Compiles a kernel crate to PTX, from the build script of the package that launches it.
+//!
+//! ```no_run
+//! fn main() -> Result<(), cuprim_builder::Error> {
+//!     cuprim_builder::Builder::new("kernels").build()
+//! }
+//! ```
+//!
+//! That package also depends on `cuprim` and on the kernel crate, and has one line,
+//! `cuprim::include_kernels!();`. Without cuprim's `cuda` feature nothing is compiled, and nothing
+//! need be installed. With it the one requirement is Rust's `rust-src` component.
+//!
+//! | Variable | Meaning |
+//! |---|---|
+//! | `RUST_SRC_PATH` | The `library` folder of `rust-src`, if it is not in the sysroot. |
+//! | `CUPRIM_BUILD_CACHE` | Where to keep `core` and other dependencies built for the GPU. |
+
+mod error;
+mod ptx;
+mod split;
+mod toolchain;
+mod wrapper;
+
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+pub use error::Error;
+use error::{Context, Result};
+pub use toolchain::{Arch, Toolchain};
+use wrapper::Wrapper;
+
+/// One kernel crate's build. A package has one; to use kernels from several crates, let that one
+/// re-export the others.
+#[derive(Clone, Debug)]
+#[must_use = "nothing is compiled until `build` is called"]
+pub struct Builder {
+    kernels: PathBuf,
+    features: Vec<String>,
+    default_features: bool,
+}
+
+impl Builder {
+    /// The kernel crate in this folder, relative to the package being built.
+    pub fn new(kernels: impl Into<PathBuf>) -> Self {
+        Self { kernels: kernels.into(), features: Vec::new(), default_features: true }
+    }
+
+    /// Turns on a feature of the kernel crate. Give the same ones as the host's dependency on it.
+    pub fn feature(mut self, name: impl Into<String>) -> Self {
+        self.features.push(name.into());
+        self
+    }
+
+    /// Turns off the kernel crate's default features.
+    pub fn no_default_features(self) -> Self {
+        Self { default_features: false, ..self }
+    }
+
+    /// Compiles every kernel for every [`Arch`], and tells cargo which files that depends on.
+    pub fn build(self) -> Result<(), Error> {
+        let out = PathBuf::from(build_variable("OUT_DIR")?);
+        let mut rows = String::new();
+        println!("cargo::rerun-if-changed=build.rs");
+        if wants_ptx()? {
+            let toolchain = Toolchain::find()?;
+            let wrapper = Wrapper::write(&self, &out)?;
+            for &arch in Arch::ALL {
+                let folder = out.join("ptx").join(arch.to_string());
+                // Kernels that no longer exist must not linger for tools that read this folder.
+                let _ = fs::remove_dir_all(&folder);
+                for part in split::split(&wrapper.compile(&toolchain, arch)?)? {
+                    let file = folder.join(format!("{}.ptx", part.entry));
+                    write_if_changed(&file, &part.ptx)?;
+                    let (kernel, number, entry) = (part.kernel, arch.number(), part.entry);
+                    let _ = writeln!(
+                        rows,
+                        "    ({kernel:?}, {number}, {entry:?}, include_str!({file:?})),"
+                    );
+                }
+            }
+            for file in wrapper.inputs(&toolchain)? {
+                println!("cargo::rerun-if-changed={}", file.display());
+            }
+            toolchain::VARIABLES
+                .iter()
+                .for_each(|name| println!("cargo::rerun-if-env-changed={name}"));
+        }
+        write_if_changed(&out.join("cuprim_kernels.rs"), &format!("&[\n{rows}]\n"))
+    }
+}
+
+/// `cuprim` and `cuprim-host` tell their direct dependents whether the `cuda` feature is on.
+fn wants_ptx() -> Result<bool> {
+    let answer = env::var("DEP_CUPRIM_CUDA").or_else(|_| env::var("DEP_CUPRIM_HOST_CUDA"));
+    answer.map(|cuda| cuda == "true").map_err(|_| Error::NoCuprimDependency)
+}
+
+fn build_variable(name: &'static str) -> Result<String> {
+    env::var(name).map_err(|_| Error::NotABuildScript { variable: name })
+}
+
+/// Leaves an unchanged file's time alone, so that nothing is rebuilt for it.
+fn write_if_changed(file: &Path, text: &str) -> Result<()> {
+    if fs::read_to_string(file).is_ok_and(|old| old == text) {
+        return Ok(());
+    }
+    file.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(file, text)).at(file)
+}

@@ -1,0 +1,132 @@
+//! One module for each kernel, so that the driver compiles only the kernels that are used.
+
+use std::collections::{HashMap, HashSet};
+
+use crate::error::{Error, Result};
+use crate::ptx::{self, Item, Module};
+
+/// The comment that `#[kernel]` leaves in each entry.
+const MARK: &str = "// cuprim fingerprint=";
+
+/// A dependency cannot put this in the PTX, so each module gets it here.
+const DYNAMIC_SHARED: &str = ".extern .shared .align 128 .b8 cuprim_shared[];";
+
+#[derive(Debug)]
+pub(crate) struct Part {
+    /// The kernel's Rust path.
+    pub(crate) kernel: String,
+    pub(crate) entry: String,
+    pub(crate) ptx: String,
+}
+
+pub(crate) fn split(text: &str) -> Result<Vec<Part>> {
+    let module = ptx::parse(text)?;
+    let mut by_name: HashMap<&str, Vec<&Item>> = HashMap::new();
+    module.items.iter().for_each(|item| by_name.entry(item.name).or_default().push(item));
+    let mut entries = HashSet::new();
+    let mut parts = Vec::new();
+    for item in &module.items {
+        let Some(mark) = item.text.lines().find_map(|line| line.trim().strip_prefix(MARK)) else {
+            continue;
+        };
+        let (kernel, directives) = read_mark(mark).ok_or_else(|| Error::MalformedPtx {
+            problem: format!("a kernel is marked `{mark}`"),
+        })?;
+        let mut entry = identifier(kernel);
+        while !entries.insert(entry.clone()) {
+            entry.push('_');
+        }
+        let support = support(&module, &by_name, item, kernel)?;
+        let (signature, body) = item.text.split_at(item.body.unwrap_or_default());
+        let signature = signature.trim_start_matches(".visible ");
+        // Parameters and jump tables are named after the entry too.
+        let items =
+            format!("{support}.visible {signature}{directives}{body}").replace(item.name, &entry);
+        let ptx = format!("{}\n\n{DYNAMIC_SHARED}\n\n{items}\n", module.header);
+        parts.push(Part { kernel: kernel.into(), entry, ptx });
+    }
+    Ok(parts)
+}
+
+/// The kernel's path, and the launch bounds that Rust has no way to write.
+fn read_mark(mark: &str) -> Option<(&str, String)> {
+    let (fields, path) = mark.split_once(" {")?;
+    let field = |name| fields.split(' ').find_map(|field: &str| field.strip_prefix(name));
+    let resident: u32 = field("resident=")?.parse().ok()?;
+    let mut directives = match (field("block=")?, field("threads=")?) {
+        // Told `.maxntid 1024`, ptxas spills to fit two such blocks. This lets one run.
+        ("0,0,0", "1024") if resident == 0 => ".maxnreg 64\n".into(),
+        ("0,0,0", threads) => format!(".maxntid {threads}\n"),
+        (block, _) => format!(".reqntid {block}\n"),
+    };
+    if resident > 0 {
+        directives += &format!(".minnctapersm {resident}\n");
+    }
+    Some((path.strip_suffix('}')?, directives))
+}
+
+/// A name for profilers and file systems: `solver::step<f32>` becomes `solver_step_f32`.
+fn identifier(path: &str) -> String {
+    let words =
+        path.split(|character: char| !character.is_ascii_alphanumeric() && character != '_');
+    words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_").chars().take(200).collect()
+}
+
+/// Everything that the entry reaches, in the module's order.
+fn support(
+    module: &Module,
+    by_name: &HashMap<&str, Vec<&Item>>,
+    entry: &Item,
+    kernel: &str,
+) -> Result<String> {
+    let mut reached = HashSet::from([entry.name]);
+    let mut pending = entry.mentions.clone();
+    while let Some(name) = pending.pop() {
+        if let Some(items) = by_name.get(name).filter(|_| reached.insert(name)) {
+            if items.iter().all(|item| item.text.starts_with(".extern")) {
+                return Err(Error::Unresolved { kernel: kernel.into(), symbol: name.into() });
+            }
+            pending.extend(items.iter().flat_map(|item| &item.mentions));
+        }
+    }
+    let needed =
+        module.items.iter().filter(|item| item.name != entry.name && reached.contains(item.name));
+    Ok(needed.flat_map(|item| [item.text, "\n\n"]).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const MODULE: &str = ".version 7.0\n.target sm_80\n.address_size 64
+        .extern .func __udivti3();
+        .global .b8 table[2] = {1, 2};
+        .func helper() { mov.u64 %rd1, table; }
+        .entry _R1(.param .u64 _R1_param_0) {
+            // cuprim fingerprint=1 block=16,8,1 threads=128 resident=0 {demo::first<f32>}
+            call helper;
+        }
+        .entry _R2() {
+            // cuprim fingerprint=2 block=0,0,0 threads=256 resident=4 {demo::second}
+            CALL
+        }";
+
+    #[test]
+    fn each_kernel_gets_only_what_it_reaches() {
+        let [first, second] = &split(MODULE).unwrap()[..] else { panic!("two kernels") };
+        assert_eq!((&*first.kernel, &*first.entry), ("demo::first<f32>", "demo_first_f32"));
+        for wanted in
+            ["table[2]", ".func helper", "demo_first_f32_param_0) .reqntid 16,8,1", DYNAMIC_SHARED]
+        {
+            assert!(first.ptx.contains(wanted), "{wanted} in {}", first.ptx);
+        }
+        assert!(second.ptx.contains(".maxntid 256\n.minnctapersm 4\n"));
+        assert!(!second.ptx.contains("helper") && !second.ptx.contains("__udivti3"));
+    }
+
+    #[test]
+    fn an_unresolved_symbol_is_named() {
+        let error = split(&MODULE.replace("CALL", "call __udivti3;")).unwrap_err().to_string();
+        assert!(error.starts_with("kernel demo::second needs `__udivti3`"), "{error}");
+    }
+}

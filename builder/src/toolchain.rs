@@ -1,0 +1,175 @@
+//! Running rustc and cargo for the GPU target. `docs/toolchain.md` explains each flag.
+
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fmt};
+
+use crate::error::{Context, Error, Result};
+
+pub(crate) const TARGET: &str = "nvptx64-nvidia-cuda";
+pub(crate) const VARIABLES: [&str; 2] = ["RUST_SRC_PATH", "CUPRIM_BUILD_CACHE"];
+
+/// Without the first two, barriers and shuffles are copied into both arms of a branch.
+const FLAGS: [&str; 3] = [
+    "-Zmir-enable-passes=-JumpThreading",
+    "-Cllvm-args=--force-attribute=convergent",
+    "-Ctarget-feature=+ptx70",
+];
+
+/// An array stays in registers only if every call and loop that indexes it is flattened.
+const FLATTEN: [&str; 2] =
+    ["-Cllvm-args=--inline-threshold=2000", "-Cllvm-args=--unroll-threshold=4000"];
+
+/// What the outer cargo gives a build script, and the inner one must not inherit.
+const OUTER_PREFIXES: [&str; 5] =
+    ["CARGO_CFG_", "CARGO_FEATURE_", "CARGO_PROFILE_", "CARGO_ENCODED_", "DEP_"];
+
+/// A GPU architecture that kernels are built for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Arch {
+    /// Volta and Turing: the oldest on which the lanes of a warp can contend for a lock.
+    Sm70,
+    /// Ampere and later, which have `cp.async`.
+    Sm80,
+}
+
+impl Arch {
+    /// Every architecture, oldest first.
+    pub const ALL: &[Self] = &[Self::Sm70, Self::Sm80];
+
+    pub(crate) fn number(self) -> u32 {
+        match self {
+            Self::Sm70 => 70,
+            Self::Sm80 => 80,
+        }
+    }
+}
+
+impl fmt::Display for Arch {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "sm_{}", self.number())
+    }
+}
+
+/// The compiler, with `core` built for the GPU.
+#[derive(Debug)]
+pub struct Toolchain {
+    cache: PathBuf,
+}
+
+impl Toolchain {
+    /// Finds `rust-src`, and builds `core` from it unless the cache has it for this compiler.
+    pub fn find() -> Result<Self, Error> {
+        let library = match env::var_os("RUST_SRC_PATH") {
+            Some(library) => PathBuf::from(library),
+            None => Path::new(run(rustc().arg("--print=sysroot"), "rustc")?.trim())
+                .join("lib/rustlib/src/rust/library"),
+        };
+        let core = library.join("core/src/lib.rs");
+        if !core.is_file() {
+            return Err(Error::NoRustSrc { looked_in: library });
+        }
+        let key =
+            blake3::hash(format!("{}{FLAGS:?}", run(rustc().arg("-vV"), "rustc")?).as_bytes());
+        let root = env::var_os("CUPRIM_BUILD_CACHE").map_or(env!("OUT_DIR").into(), PathBuf::from);
+        let toolchain =
+            Self { cache: std::path::absolute(&root).at(&root)?.join(&key.to_hex()[..16]) };
+        toolchain.build_sysroot(&core)?;
+        Ok(toolchain)
+    }
+
+    /// `cargo SUBCOMMAND` for the GPU target, in a target folder of its own. With `clippy`, it lints
+    /// a kernel crate as the GPU build sees it.
+    pub fn cargo(&self, subcommand: &str, arch: Arch) -> Command {
+        let mut command = tool("CARGO", "cargo");
+        let outer = |name: &OsString| {
+            OUTER_PREFIXES.iter().any(|prefix| name.to_string_lossy().starts_with(prefix))
+        };
+        for name in env::vars_os().map(|(name, _)| name).filter(outer) {
+            command.env_remove(name);
+        }
+        let flags = [self.flags(arch), FLATTEN.map(String::from).into()].concat();
+        command
+            .args([subcommand, "--target", TARGET])
+            .env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"));
+        // Empty rather than unset, to override a wrapper in cargo's configuration as well.
+        command.env("RUSTC_WRAPPER", "").env("RUSTC_WORKSPACE_WRAPPER", "");
+        // The outer cargo holds a lock on its own folders until the build script returns.
+        command
+            .env("CARGO_TARGET_DIR", self.target_dir())
+            .env("CARGO_BUILD_BUILD_DIR", self.target_dir());
+        command
+    }
+
+    pub(crate) fn target_dir(&self) -> PathBuf {
+        self.cache.join("target")
+    }
+
+    fn sysroot(&self) -> PathBuf {
+        self.cache.join("sysroot")
+    }
+
+    fn flags(&self, arch: Arch) -> Vec<String> {
+        let chosen =
+            [format!("-Ctarget-cpu={arch}"), format!("--sysroot={}", self.sysroot().display())];
+        FLAGS.into_iter().map(String::from).chain(chosen).collect()
+    }
+
+    /// One `core` serves every architecture, since link-time optimization generates its code anew.
+    fn build_sysroot(&self, core: &Path) -> Result<()> {
+        let libraries = self.sysroot().join("lib/rustlib").join(TARGET).join("lib");
+        fs::create_dir_all(&libraries).at(&libraries)?;
+        // Build scripts run side by side, and all but one wait here.
+        let lock = self.cache.join("sysroot.lock");
+        let _held = File::create(&lock).and_then(|file| file.lock().map(|()| file)).at(&lock)?;
+        let done = self.cache.join("sysroot.done");
+        if done.exists() {
+            return Ok(());
+        }
+        let builtins = self.cache.join("compiler_builtins.rs");
+        crate::write_if_changed(
+            &builtins,
+            "#![no_std] #![feature(compiler_builtins)] #![compiler_builtins]",
+        )?;
+        for (name, source) in [("core", core), ("compiler_builtins", &builtins)] {
+            let mut command = rustc();
+            command.args(["--target", TARGET]).args(self.flags(Arch::Sm70));
+            command.args([
+                "-Copt-level=3",
+                "--edition=2024",
+                "--crate-type=rlib",
+                "--cap-lints=allow",
+            ]);
+            command.args(["-Zforce-unstable-if-unmarked", "--crate-name", name, "--out-dir"]);
+            run(command.arg(&libraries).arg(source), &format!("compiling `{name}` for the GPU"))?;
+        }
+        fs::write(&done, "").at(&done)
+    }
+}
+
+/// The tool that cargo names in `variable`, with unstable features on for this one process.
+fn tool(variable: &str, default: &str) -> Command {
+    let mut command = Command::new(env::var_os(variable).unwrap_or(default.into()));
+    command.env("RUSTC_BOOTSTRAP", "1");
+    command
+}
+
+fn rustc() -> Command {
+    tool("RUSTC", "rustc")
+}
+
+/// Runs a command to its end, and gives what it printed.
+pub(crate) fn run(command: &mut Command, what: &str) -> Result<String> {
+    let program = command.get_program().to_string_lossy().into_owned();
+    let output = command.output().map_err(|cause| Error::NoTool { program, cause })?;
+    if !output.status.success() {
+        return Err(Error::Compile {
+            what: what.into(),
+            log: String::from_utf8_lossy(&output.stderr).into(),
+        });
+    }
+    Ok(String::from_utf8_lossy(&output.stdout).into())
+}

@@ -1,0 +1,104 @@
+//! The seam between the host library and what runs its work: the CUDA driver or the emulator.
+//!
+//! A back end does as it is told and checks nothing that the layer above has checked. Handles and
+//! addresses passed to it are live and its own.
+
+mod emulated;
+
+use cuprim_device::abi::KernelInfo;
+pub(crate) use emulated::Emulated;
+pub use emulated::Emulator;
+
+use crate::Result;
+
+macro_rules! handles {
+    ($($name:ident),*) => {$(
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub(crate) struct $name(pub(crate) usize);
+    )*};
+}
+
+handles!(RawStream, RawEvent, RawPool);
+
+/// What the back end says of a kernel that it has loaded.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct CodeFacts {
+    pub(crate) static_shared: usize,
+    pub(crate) dynamic_shared_limit: usize,
+    pub(crate) max_threads: usize,
+    pub(crate) registers: Option<usize>,
+    pub(crate) ptx_target: Option<u32>,
+}
+
+/// A launch that has been validated.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct RawLaunch {
+    pub(crate) stream: RawStream,
+    pub(crate) grid: [u32; 3],
+    pub(crate) block: [u32; 3],
+    pub(crate) shared_bytes: usize,
+    pub(crate) arguments: *const *const u8,
+}
+
+/// A loaded kernel. Dropping it unloads it, once its queued launches are done.
+pub(crate) trait Code: Send + Sync {
+    fn facts(&self) -> CodeFacts;
+    /// Sets the limit outright, even to less than it was.
+    fn set_shared_limit(&self, bytes: usize) -> Result<()>;
+    fn occupancy(&self, threads: usize, shared_bytes: usize) -> Result<usize>;
+    /// # Safety
+    /// The arguments match the kernel's parameters, and stay valid until it has run.
+    unsafe fn launch(&self, launch: RawLaunch) -> Result<()>;
+}
+
+/// The unsafe methods need their addresses and lengths to be valid until the stream has done the
+/// work; the destroying ones need the handle never to be used again.
+pub(crate) trait Backend: Send + Sync {
+    fn synchronize(&self) -> Result<()>;
+
+    fn create_stream(&self) -> Result<RawStream>;
+    unsafe fn destroy_stream(&self, stream: RawStream);
+    /// Whether the stream is idle, after waiting for that if asked to.
+    fn stream_done(&self, stream: RawStream, wait: bool) -> Result<bool>;
+
+    /// Makes an event and records it on the stream.
+    fn record_event(&self, stream: RawStream, timed: bool) -> Result<RawEvent>;
+    unsafe fn destroy_event(&self, event: RawEvent);
+    fn event_done(&self, event: RawEvent, wait: bool) -> Result<bool>;
+    fn stream_wait(&self, stream: RawStream, event: RawEvent) -> Result<()>;
+    /// Both events are timed and done.
+    fn seconds_between(&self, start: RawEvent, end: RawEvent) -> Result<f64>;
+
+    fn free_memory(&self) -> Result<usize>;
+    /// `None` if the device has no pools.
+    fn create_pool(&self) -> Result<Option<RawPool>>;
+    unsafe fn destroy_pool(&self, pool: RawPool);
+    /// The bytes that the pool holds and has not lent out.
+    fn pool_idle(&self, pool: RawPool) -> Result<usize>;
+    /// Allocates from a pool in a stream's order, or with `None` at once. `bytes` is not zero.
+    fn allocate(&self, bytes: usize, from: Option<(RawPool, RawStream)>) -> Result<usize>;
+    /// Frees pool memory in a stream's order, or with `None` plain memory at once.
+    unsafe fn free(&self, address: usize, bytes: usize, order: Option<RawStream>);
+
+    /// Returns when the host memory may be reused, as does `download`.
+    unsafe fn upload(
+        &self,
+        stream: RawStream,
+        to: usize,
+        from: *const u8,
+        bytes: usize,
+    ) -> Result<()>;
+    unsafe fn download(
+        &self,
+        stream: RawStream,
+        to: *mut u8,
+        from: usize,
+        bytes: usize,
+    ) -> Result<()>;
+    unsafe fn copy(&self, stream: RawStream, to: usize, from: usize, bytes: usize) -> Result<()>;
+    unsafe fn zero(&self, stream: RawStream, address: usize, bytes: usize) -> Result<()>;
+
+    fn load(&self, kernel: &'static KernelInfo) -> Result<Box<dyn Code>>;
+    /// `None` if the back end cannot run PTX.
+    fn load_ptx(&self, ptx: &str, entry: &str) -> Result<Option<Box<dyn Code>>>;
+}

@@ -1,0 +1,99 @@
+//! Typed device memory.
+
+mod allocation;
+mod transfer;
+mod view;
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::RangeBounds;
+
+pub(crate) use allocation::{Allocation, Use};
+use cuprim_device::Element;
+pub use view::{AsView, AsViewMut, View, ViewMut};
+
+use crate::memory::ALIGNMENT;
+use crate::{Error, Result, Stream};
+
+/// An array in device memory, made by a [`Stream`].
+///
+/// It is freed in that stream's order, after every use on any stream, so it may be dropped while
+/// work on it is still queued.
+pub struct Buffer<T> {
+    allocation: Allocation,
+    len: usize,
+    marker: PhantomData<fn(T) -> T>,
+}
+
+impl<T: Element> Buffer<T> {
+    /// The contents are unspecified, which for a lock is no use: callers go on to write them.
+    fn unwritten(stream: &Stream, len: usize) -> Result<Self> {
+        const {
+            assert!(size_of::<T>() > 0, "a buffer cannot hold a zero-sized type");
+            assert!(align_of::<T>() <= ALIGNMENT, "device memory is aligned to at most 256 bytes");
+        }
+        Ok(Self {
+            allocation: Allocation::new(stream, len, size_of::<T>())?,
+            len,
+            marker: PhantomData,
+        })
+    }
+
+    /// The number of elements.
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether there are no elements.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// The stream that it belongs to.
+    pub fn stream(&self) -> &Stream {
+        self.allocation.stream()
+    }
+
+    /// A part of it, to read.
+    pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<View<'_, T>> {
+        self.as_view().slice(range)
+    }
+
+    /// A part of it, to write.
+    pub fn slice_mut(&mut self, range: impl RangeBounds<usize>) -> Result<ViewMut<'_, T>> {
+        self.as_view_mut().slice(range)
+    }
+
+    /// The elements before `middle` and the rest, both to write.
+    pub fn split_at_mut(&mut self, middle: usize) -> Result<(ViewMut<'_, T>, ViewMut<'_, T>)> {
+        self.as_view_mut().split_at(middle)
+    }
+}
+
+impl<T> fmt::Debug for Buffer<T> {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "Buffer<{}>[{}]", std::any::type_name::<T>(), self.len)
+    }
+}
+
+/// One value in device memory, with the rules of a [`Buffer`]. It also serves as a view of one
+/// element.
+pub struct Scalar<T>(Buffer<T>);
+
+impl<T: Element> TryFrom<Buffer<T>> for Scalar<T> {
+    type Error = Error;
+
+    fn try_from(buffer: Buffer<T>) -> Result<Self> {
+        require_len(1, buffer.len).map(|()| Self(buffer))
+    }
+}
+
+impl<T> fmt::Debug for Scalar<T> {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "Scalar<{}>", std::any::type_name::<T>())
+    }
+}
+
+fn require_len(expected: usize, found: usize) -> Result<()> {
+    if expected == found { Ok(()) } else { Err(Error::LengthMismatch { expected, found }) }
+}

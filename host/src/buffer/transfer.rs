@@ -1,0 +1,134 @@
+//! Making buffers, and moving data to, from and between them.
+
+use bytemuck::Pod;
+use cuprim_device::lock::{Best, Mutex};
+use cuprim_device::{Element, Key};
+
+use super::{AsView, AsViewMut, Buffer, Scalar, View, require_len};
+use crate::{Error, Result, Stream};
+
+type ValueOf<V> = <<V as AsView>::Item as Element>::Value;
+
+impl Stream {
+    /// A buffer with unspecified contents.
+    pub fn alloc<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
+        Buffer::unwritten(self, len)
+    }
+
+    /// A buffer of zeros: for the lock types, free locks and empty cells.
+    pub fn zeroed<T: Element>(&self, len: usize) -> Result<Buffer<T>> {
+        let mut buffer = Buffer::unwritten(self, len)?;
+        self.zero(&mut buffer).map(|()| buffer)
+    }
+
+    /// A buffer holding `values`. Waits for the stream.
+    pub fn upload<T: Pod>(&self, values: &[T]) -> Result<Buffer<T>> {
+        let mut buffer = self.alloc(values.len())?;
+        self.write(&mut buffer, values).map(|()| buffer)
+    }
+
+    /// A scalar holding `value`. Waits for the stream.
+    pub fn scalar<T: Pod>(&self, value: T) -> Result<Scalar<T>> {
+        self.upload(&[value]).map(Scalar)
+    }
+
+    /// A scalar of zeros: for the lock types, a free lock or an empty cell.
+    pub fn zeroed_scalar<T: Element>(&self) -> Result<Scalar<T>> {
+        self.zeroed(1).map(Scalar)
+    }
+
+    /// A free mutex holding `value`. Waits for the stream.
+    pub fn mutex<T: Pod>(&self, value: T) -> Result<Scalar<Mutex<T>>> {
+        let mut mutex = Scalar(Buffer::unwritten(self, 1)?);
+        self.set(&mut mutex, value).map(|()| mutex)
+    }
+
+    /// A `Best` to which nothing has been offered.
+    pub fn best<K: Key, V: Pod>(&self) -> Result<Scalar<Best<K, V>>> {
+        self.zeroed_scalar()
+    }
+
+    /// Sets every byte to zero.
+    pub fn zero(&self, mut to: impl AsViewMut) -> Result<()> {
+        let (to, used) = to.as_view_mut().writing();
+        // SAFETY: the view is live and ours to write, and zeros are a valid `Element`.
+        self.ordered(&[used], || unsafe {
+            self.backend().zero(self.raw(), to.as_ptr().0, to.bytes())
+        })
+    }
+
+    /// Copies between two equally long pieces of device memory.
+    pub fn copy<T: Pod>(
+        &self,
+        mut to: impl AsViewMut<Item = T>,
+        from: impl AsView<Item = T>,
+    ) -> Result<()> {
+        let ((to, used), from) = (to.as_view_mut().writing(), from.as_view());
+        require_len(to.len(), from.len())?;
+        // SAFETY: both views are live and this long, and the borrows keep them apart.
+        self.ordered(&[used, from.reading()], || unsafe {
+            self.backend().copy(self.raw(), to.as_ptr().0, from.as_ptr().0, to.bytes())
+        })
+    }
+
+    /// Overwrites device memory with as many `values`. Waits for the stream.
+    pub fn write<V: AsViewMut>(&self, mut to: V, values: &[ValueOf<V>]) -> Result<()> {
+        let (to, used) = to.as_view_mut().writing();
+        require_len(to.len(), values.len())?;
+        let wrapped: Vec<V::Item>;
+        let from = if V::Item::PLAIN {
+            values.as_ptr().cast()
+        } else {
+            // SAFETY: these are only copied to the device.
+            wrapped = values.iter().map(|&value| unsafe { V::Item::from_value(value) }).collect();
+            wrapped.as_ptr().cast()
+        };
+        // SAFETY: both sides are live and this long, and the upload waits.
+        self.ordered(&[used], || unsafe {
+            self.backend().upload(self.raw(), to.as_ptr().0, from, to.bytes())
+        })
+    }
+
+    /// Overwrites a scalar, or a view of one element. Waits for the stream.
+    pub fn set<V: AsViewMut>(&self, to: V, value: ValueOf<V>) -> Result<()> {
+        self.write(to, &[value])
+    }
+
+    /// Copies device memory into an equally long slice. Waits for the stream.
+    pub fn read<T: Pod>(&self, to: &mut [T], from: impl AsView<Item = T>) -> Result<()> {
+        let from = from.as_view();
+        require_len(to.len(), from.len())?;
+        // SAFETY: the slice is as long as the view.
+        unsafe { self.read_to(to.as_mut_ptr(), from) }
+    }
+
+    /// Copies device memory into a new vector. Waits for the stream.
+    pub fn download<V: AsView>(&self, from: V) -> Result<Vec<ValueOf<V>>> {
+        let (from, mut elements) = (from.as_view(), Vec::new());
+        elements
+            .try_reserve_exact(from.len())
+            .map_err(|_| Error::OutOfHostMemory { requested: from.bytes() })?;
+        // SAFETY: the vector has room, and the device holds only valid elements.
+        unsafe {
+            self.read_to(elements.as_mut_ptr(), from)?;
+            elements.set_len(from.len());
+        }
+        Ok(elements.into_iter().map(Element::into_value).collect())
+    }
+
+    /// The value of a scalar, or of a view of one element. Waits for the stream.
+    pub fn get<V: AsView>(&self, from: V) -> Result<ValueOf<V>> {
+        let from = from.as_view();
+        require_len(1, from.len())?;
+        self.download(from).map(|values| values[0])
+    }
+
+    /// # Safety
+    /// `to` has room for the view.
+    unsafe fn read_to<T>(&self, to: *mut T, from: View<T>) -> Result<()> {
+        // SAFETY: the caller's promise; the view is live, and the download waits.
+        self.ordered(&[from.reading()], || unsafe {
+            self.backend().download(self.raw(), to.cast(), from.as_ptr().0, from.bytes())
+        })
+    }
+}

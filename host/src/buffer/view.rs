@@ -1,0 +1,197 @@
+//! Borrowed parts of a buffer.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::{Bound, RangeBounds};
+
+use bytemuck::Pod;
+use cuprim_device::Element;
+
+use super::{Allocation, Buffer, Scalar, Use};
+use crate::memory::DevicePtr;
+use crate::{Error, Result};
+
+/// A part of a buffer that can be read.
+pub struct View<'a, T> {
+    allocation: &'a Allocation,
+    address: usize,
+    len: usize,
+    marker: PhantomData<fn(T) -> T>,
+}
+
+/// A part of a buffer that can be written.
+#[derive(Debug)]
+pub struct ViewMut<'a, T>(View<'a, T>);
+
+impl<'a, T> View<'a, T> {
+    /// The number of elements.
+    #[inline]
+    pub fn len(self) -> usize {
+        self.len
+    }
+
+    /// Whether there are no elements.
+    #[inline]
+    pub fn is_empty(self) -> bool {
+        self.len == 0
+    }
+
+    /// The address of the first element. Work that is given it is not ordered against the buffer's
+    /// other uses, unless it runs on the buffer's own stream.
+    #[inline]
+    pub fn as_ptr(self) -> DevicePtr {
+        DevicePtr(self.address)
+    }
+
+    /// A part of the view.
+    pub fn slice(self, range: impl RangeBounds<usize>) -> Result<Self> {
+        let start = match range.start_bound() {
+            Bound::Included(&start) => start,
+            Bound::Excluded(&start) => start.saturating_add(1),
+            Bound::Unbounded => 0,
+        };
+        let end = match range.end_bound() {
+            Bound::Included(&end) => end.saturating_add(1),
+            Bound::Excluded(&end) => end,
+            Bound::Unbounded => self.len,
+        };
+        if start > end || end > self.len {
+            return Err(Error::OutOfRange { start, end, len: self.len });
+        }
+        Ok(Self { address: self.address + start * size_of::<T>(), len: end - start, ..self })
+    }
+
+    /// The same bytes as another type, or `None` if they are misaligned or the wrong length for it.
+    pub fn cast<U: Pod>(self) -> Option<View<'a, U>>
+    where
+        T: Pod,
+    {
+        let Self { allocation, address, .. } = self;
+        let len = self.bytes().checked_div(size_of::<U>())?;
+        let fits = address.is_multiple_of(align_of::<U>()) && len * size_of::<U>() == self.bytes();
+        fits.then_some(View { allocation, address, len, marker: PhantomData })
+    }
+
+    #[inline]
+    pub(crate) fn bytes(self) -> usize {
+        self.len * size_of::<T>()
+    }
+
+    #[inline]
+    pub(crate) fn reading(self) -> Option<Use<'a>> {
+        Some(Use { allocation: self.allocation, writes: false })
+    }
+}
+
+impl<'a, T> ViewMut<'a, T> {
+    /// The number of elements.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.0.len
+    }
+
+    /// Whether there are no elements.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// A part of the view. To keep the whole, call this on [`as_view_mut`](AsViewMut::as_view_mut).
+    pub fn slice(self, range: impl RangeBounds<usize>) -> Result<Self> {
+        self.0.slice(range).map(Self)
+    }
+
+    /// The elements before `middle`, and the rest.
+    pub fn split_at(self, middle: usize) -> Result<(Self, Self)> {
+        Ok((Self(self.0.slice(..middle)?), Self(self.0.slice(middle..)?)))
+    }
+
+    /// See [`View::cast`].
+    pub fn cast<U: Pod>(self) -> Option<ViewMut<'a, U>>
+    where
+        T: Pod,
+    {
+        self.0.cast().map(ViewMut)
+    }
+
+    /// The region, and the claim that writing it needs.
+    #[inline]
+    pub(crate) fn writing(self) -> (View<'a, T>, Option<Use<'a>>) {
+        (self.0, Some(Use { allocation: self.0.allocation, writes: true }))
+    }
+}
+
+impl<T> Clone for View<'_, T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for View<'_, T> {}
+
+impl<T> fmt::Debug for View<'_, T> {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "View<{}>[{}]", std::any::type_name::<T>(), self.len)
+    }
+}
+
+/// Device memory that can be read: a buffer, a scalar, a view, or a reference to one.
+pub trait AsView {
+    /// What it holds.
+    type Item: Element;
+
+    /// The whole of it.
+    fn as_view(&self) -> View<'_, Self::Item>;
+}
+
+/// Device memory that can be written: a buffer, a scalar, a mutable view, or `&mut` one of those.
+pub trait AsViewMut: AsView {
+    /// The whole of it.
+    fn as_view_mut(&mut self) -> ViewMut<'_, Self::Item>;
+}
+
+macro_rules! views {
+    ($([$($generics:tt)*] $type:ty => $item:ty, |$this:ident| $view:expr;)*) => {$(
+        impl<$($generics)*> AsView for $type {
+            type Item = $item;
+
+            #[inline]
+            fn as_view(&self) -> View<'_, $item> {
+                let $this = self;
+                $view
+            }
+        }
+    )*};
+}
+
+views! {
+    [T: Element] Buffer<T> => T, |buffer| {
+        let Buffer { ref allocation, len, marker } = *buffer;
+        View { allocation, address: allocation.address(), len, marker }
+    };
+    [T: Element] Scalar<T> => T, |scalar| scalar.0.as_view();
+    [T: Element] View<'_, T> => T, |view| *view;
+    [T: Element] ViewMut<'_, T> => T, |view| view.0;
+    [V: AsView] &V => V::Item, |inner| V::as_view(inner);
+    [V: AsView] &mut V => V::Item, |inner| V::as_view(inner);
+}
+
+macro_rules! exclusive_views {
+    ($($type:ty),*) => {$(
+        impl<T: Element> AsViewMut for $type {
+            #[inline]
+            fn as_view_mut(&mut self) -> ViewMut<'_, T> {
+                ViewMut(Self::as_view(self))
+            }
+        }
+    )*};
+}
+
+exclusive_views!(Buffer<T>, Scalar<T>, ViewMut<'_, T>);
+
+impl<V: AsViewMut> AsViewMut for &mut V {
+    #[inline]
+    fn as_view_mut(&mut self) -> ViewMut<'_, V::Item> {
+        V::as_view_mut(self)
+    }
+}

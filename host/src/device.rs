@@ -1,0 +1,158 @@
+//! A GPU, or the emulator standing in for one.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::backend::{Backend, Emulated};
+use crate::kernel::KernelTable;
+use crate::memory::{AsyncPool, MemoryResource, Plain};
+use crate::{Emulator, Error, Limits, Result, Stream};
+
+struct Inner {
+    backend: Box<dyn Backend>,
+    name: String,
+    limits: Limits,
+    emulated: bool,
+    kernels: KernelTable,
+}
+
+/// A handle on a device. Clones are cheap and equal, and any thread may use one.
+#[derive(Clone)]
+pub struct Device(Arc<Inner>);
+
+impl Device {
+    /// The GPU with this ordinal, in its primary context. Every call gives the same device, which
+    /// stays open until the process ends.
+    pub fn cuda(ordinal: usize) -> Result<Self> {
+        cuda::open(ordinal)
+    }
+
+    /// The number of GPUs that the driver sees.
+    pub fn cuda_count() -> Result<usize> {
+        cuda::count()
+    }
+
+    /// A new emulated device with the default settings.
+    pub fn emulated() -> Self {
+        Self::emulate(Emulator::default())
+    }
+
+    /// A new emulated device with these limits and this seed.
+    pub fn emulated_with(settings: Emulator) -> Result<Self> {
+        settings.validate().map(|()| Self::emulate(settings))
+    }
+
+    fn emulate(settings: Emulator) -> Self {
+        let Emulator { name, limits, .. } = settings.clone();
+        Self::new(Box::new(Emulated::new(settings)), name, limits, true)
+    }
+
+    fn new(backend: Box<dyn Backend>, name: String, limits: Limits, emulated: bool) -> Self {
+        Self(Arc::new(Inner { backend, name, limits, emulated, kernels: KernelTable::default() }))
+    }
+
+    /// The product's name.
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    /// Its capacities.
+    #[inline]
+    pub fn limits(&self) -> &Limits {
+        &self.0.limits
+    }
+
+    /// Whether this is the emulator.
+    pub fn is_emulated(&self) -> bool {
+        self.0.emulated
+    }
+
+    /// A new stream with an [`AsyncPool`] of its own, or [`Plain`] memory on a device without pools.
+    pub fn stream(&self) -> Result<Stream> {
+        match AsyncPool::new(self) {
+            Err(Error::Unsupported { .. }) => self.stream_with(Plain::new(self)),
+            pool => self.stream_with(pool?),
+        }
+    }
+
+    /// A new stream whose buffers come from `memory`. To share one resource between streams, pass
+    /// clones of an `Arc`.
+    pub fn stream_with(&self, memory: impl MemoryResource + 'static) -> Result<Stream> {
+        self.require_same(memory.device(), "memory resource")?;
+        Stream::new(self.clone(), Box::new(memory))
+    }
+
+    /// Waits for all work on the device.
+    pub fn synchronize(&self) -> Result<()> {
+        self.backend().synchronize()
+    }
+
+    #[inline]
+    pub(crate) fn backend(&self) -> &dyn Backend {
+        &*self.0.backend
+    }
+
+    #[inline]
+    pub(crate) fn kernels(&self) -> &KernelTable {
+        &self.0.kernels
+    }
+
+    #[inline]
+    pub(crate) fn require_same(&self, other: &Self, what: &'static str) -> Result<()> {
+        if self == other { Ok(()) } else { Err(Error::WrongDevice { what }) }
+    }
+
+    pub(crate) fn unsupported(&self, feature: &'static str) -> Error {
+        Error::Unsupported { device: self.name().into(), feature }
+    }
+}
+
+impl PartialEq for Device {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for Device {}
+
+impl fmt::Debug for Device {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.debug_tuple("Device").field(&self.name()).finish()
+    }
+}
+
+#[cfg(feature = "cuda")]
+mod cuda {
+    use std::collections::BTreeMap;
+    use std::sync::{Mutex, PoisonError};
+
+    pub(super) use crate::driver::device_count as count;
+    use crate::{Device, Result};
+
+    pub(super) fn open(ordinal: usize) -> Result<Device> {
+        static OPEN: Mutex<BTreeMap<usize, Device>> = Mutex::new(BTreeMap::new());
+        let mut open = OPEN.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(device) = open.get(&ordinal) {
+            return Ok(device.clone());
+        }
+        let (backend, name, limits) = crate::driver::Cuda::open(ordinal)?;
+        Ok(open
+            .entry(ordinal)
+            .or_insert(Device::new(Box::new(backend), name, limits, false))
+            .clone())
+    }
+}
+
+#[cfg(not(feature = "cuda"))]
+mod cuda {
+    use crate::{Device, Error, Result};
+
+    pub(super) fn count() -> Result<usize> {
+        Err(Error::CudaDisabled)
+    }
+
+    pub(super) fn open(_: usize) -> Result<Device> {
+        Err(Error::CudaDisabled)
+    }
+}

@@ -1,0 +1,108 @@
+//! The driver functions, declared over cust's types and linked by cust.
+//!
+//! cust's own declarations return a closed enum, which makes any code newer than CUDA 11.4
+//! undefined behaviour. These return the integer.
+#![allow(non_snake_case)]
+
+use std::ffi::{c_char, c_int, c_uint, c_void};
+
+pub(super) use cust::sys::{
+    CUcontext, CUdevice, CUdevice_attribute, CUdeviceptr, CUevent, CUfunction,
+    CUfunction_attribute, CUjit_option, CUmemAllocationHandleType, CUmemAllocationType,
+    CUmemLocation, CUmemLocationType, CUmemPool_attribute, CUmemPoolProps, CUmemoryPool, CUmodule,
+    CUstream,
+};
+
+macro_rules! functions {
+    ($(fn $name:ident($($type:ty),*);)*) => {
+        unsafe extern "C" {
+            $(pub(super) fn $name($(_: $type),*) -> u32;)*
+        }
+    };
+}
+
+functions! {
+    fn cuInit(c_uint);
+    fn cuGetErrorName(u32, *mut *const c_char);
+    fn cuGetErrorString(u32, *mut *const c_char);
+
+    fn cuDeviceGetCount(*mut c_int);
+    fn cuDeviceGet(*mut CUdevice, c_int);
+    fn cuDeviceGetName(*mut c_char, c_int, CUdevice);
+    fn cuDeviceGetAttribute(*mut c_int, CUdevice_attribute, CUdevice);
+    fn cuDeviceTotalMem_v2(*mut usize, CUdevice);
+    fn cuDevicePrimaryCtxRetain(*mut CUcontext, CUdevice);
+    fn cuCtxGetCurrent(*mut CUcontext);
+    fn cuCtxSetCurrent(CUcontext);
+    fn cuCtxSynchronize();
+
+    fn cuStreamCreate(*mut CUstream, c_uint);
+    fn cuStreamDestroy_v2(CUstream);
+    fn cuStreamQuery(CUstream);
+    fn cuStreamSynchronize(CUstream);
+    fn cuStreamWaitEvent(CUstream, CUevent, c_uint);
+    fn cuEventCreate(*mut CUevent, c_uint);
+    fn cuEventDestroy_v2(CUevent);
+    fn cuEventRecord(CUevent, CUstream);
+    fn cuEventQuery(CUevent);
+    fn cuEventSynchronize(CUevent);
+    fn cuEventElapsedTime(*mut f32, CUevent, CUevent);
+
+    fn cuMemGetInfo_v2(*mut usize, *mut usize);
+    fn cuMemAlloc_v2(*mut CUdeviceptr, usize);
+    fn cuMemFree_v2(CUdeviceptr);
+    fn cuMemHostAlloc(*mut *mut c_void, usize, c_uint);
+    fn cuMemHostGetDevicePointer_v2(*mut CUdeviceptr, *mut c_void, c_uint);
+    fn cuMemPoolCreate(*mut CUmemoryPool, *const CUmemPoolProps);
+    fn cuMemPoolDestroy(CUmemoryPool);
+    fn cuMemPoolSetAttribute(CUmemoryPool, CUmemPool_attribute, *const u64);
+    fn cuMemPoolGetAttribute(CUmemoryPool, CUmemPool_attribute, *mut u64);
+    fn cuMemAllocFromPoolAsync(*mut CUdeviceptr, usize, CUmemoryPool, CUstream);
+    fn cuMemFreeAsync(CUdeviceptr, CUstream);
+    fn cuMemcpyHtoDAsync_v2(CUdeviceptr, *const u8, usize, CUstream);
+    fn cuMemcpyDtoHAsync_v2(*mut u8, CUdeviceptr, usize, CUstream);
+    fn cuMemcpyDtoDAsync_v2(CUdeviceptr, CUdeviceptr, usize, CUstream);
+    fn cuMemsetD8Async(CUdeviceptr, u8, usize, CUstream);
+
+    fn cuModuleLoadDataEx(*mut CUmodule, *const c_char, c_uint, *const CUjit_option, *mut *mut c_void);
+    fn cuModuleUnload(CUmodule);
+    fn cuModuleGetFunction(*mut CUfunction, CUmodule, *const c_char);
+    fn cuModuleGetGlobal_v2(*mut CUdeviceptr, *mut usize, CUmodule, *const c_char);
+    fn cuFuncGetAttribute(*mut c_int, CUfunction_attribute, CUfunction);
+    fn cuFuncSetAttribute(CUfunction, CUfunction_attribute, c_int);
+    fn cuOccupancyMaxActiveBlocksPerMultiprocessor(*mut c_int, CUfunction, c_int, usize);
+    fn cuLaunchKernel(
+        CUfunction, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, CUstream,
+        *const *const u8, *const c_void
+    );
+}
+
+pub(super) const SUCCESS: u32 = 0;
+pub(super) const OUT_OF_MEMORY: u32 = 2;
+pub(super) const NO_DEVICE: u32 = 100;
+pub(super) const NOT_FOUND: u32 = 500;
+pub(super) const NOT_READY: u32 = 600;
+
+pub(super) const STREAM_NON_BLOCKING: c_uint = 1;
+pub(super) const EVENT_DISABLE_TIMING: c_uint = 2;
+pub(super) const HOST_ALLOC_DEVICE_MAP: c_uint = 2;
+
+/// A driver function's name and what it returned.
+#[derive(Clone, Copy, Debug)]
+#[must_use]
+pub(super) struct Status {
+    pub(super) call: &'static str,
+    pub(super) code: u32,
+}
+
+/// Calls a driver function, and gives its [`Status`]. The caller supplies the `unsafe`.
+macro_rules! call {
+    ($name:ident($($argument:expr),* $(,)?)) => {
+        $crate::driver::api::Status {
+            call: stringify!($name),
+            code: $crate::driver::api::$name($($argument),*),
+        }
+    };
+}
+
+pub(super) use call;

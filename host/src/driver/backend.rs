@@ -1,0 +1,241 @@
+//! Streams, events and memory on a GPU.
+//!
+//! Every call here is sound for one reason: its handles and addresses are live, as [`Backend`]
+//! requires of its caller, and each result has a valid place.
+#![allow(clippy::undocumented_unsafe_blocks)]
+
+use std::ptr::null_mut;
+
+use cuprim_device::abi::KernelInfo;
+
+use super::api::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED;
+use super::api::CUmemPool_attribute::*;
+use super::api::{self, Status, call};
+use super::code::CudaCode;
+use super::context::{Context, device_count};
+use super::limits;
+use crate::backend::{Backend, Code, RawEvent, RawPool, RawStream};
+use crate::kernel::find_ptx;
+use crate::{Error, Limits, Result};
+
+/// Caps the architecture whose PTX is loaded, so that a new card can test what an old one runs.
+const MAX_ARCH: &str = "CUPRIM_MAX_ARCH";
+const LOWEST_ARCH: u32 = 70;
+
+pub(crate) struct Cuda {
+    context: &'static Context,
+    arch: u32,
+}
+
+impl Cuda {
+    pub(crate) fn open(ordinal: usize) -> Result<(Self, String, Limits)> {
+        let count = device_count()?;
+        if ordinal >= count {
+            return Err(Error::NoDevice { ordinal, count });
+        }
+        let mut device = 0;
+        unsafe { call!(cuDeviceGet(&mut device, ordinal as i32)) }.result()?;
+        let (name, limits) = (limits::name(device)?, limits::limits(device)?);
+        let arch = 10 * limits.compute_capability.0 + limits.compute_capability.1;
+        if arch < LOWEST_ARCH {
+            return Err(Error::Unsupported {
+                device: name,
+                feature: "compute capability 7.0, which locks need",
+            });
+        }
+        let cap = std::env::var(MAX_ARCH).map_or(Some(arch), |cap| cap.parse().ok());
+        let Some(cap @ LOWEST_ARCH..) = cap else {
+            return Err(Error::InvalidSetting {
+                setting: MAX_ARCH,
+                expected: "a number from 70 up",
+            });
+        };
+        Ok((Self { context: Context::retain(device)?, arch: arch.min(cap) }, name, limits))
+    }
+
+    fn done(&self, call: impl FnOnce() -> Status) -> Result<bool> {
+        match self.context.status(call) {
+            Status { code: api::NOT_READY, .. } => Ok(false),
+            status => self.context.check(status).map(|()| true),
+        }
+    }
+
+    /// Releases something. That fails only once the context is lost, which other calls report.
+    fn release(&self, call: impl FnOnce() -> Status) {
+        let _ = self.context.status(call);
+    }
+}
+
+impl Backend for Cuda {
+    fn synchronize(&self) -> Result<()> {
+        self.context.run(|| unsafe { call!(cuCtxSynchronize()) })
+    }
+
+    fn create_stream(&self) -> Result<RawStream> {
+        let mut stream = null_mut();
+        self.context
+            .run(|| unsafe { call!(cuStreamCreate(&mut stream, api::STREAM_NON_BLOCKING)) })?;
+        Ok(RawStream(stream as usize))
+    }
+
+    unsafe fn destroy_stream(&self, stream: RawStream) {
+        self.release(|| unsafe { call!(cuStreamDestroy_v2(stream.0 as _)) });
+    }
+
+    fn stream_done(&self, stream: RawStream, wait: bool) -> Result<bool> {
+        let stream = stream.0 as _;
+        self.done(|| unsafe {
+            if wait { call!(cuStreamSynchronize(stream)) } else { call!(cuStreamQuery(stream)) }
+        })
+    }
+
+    fn record_event(&self, stream: RawStream, timed: bool) -> Result<RawEvent> {
+        let (mut event, flags) = (null_mut(), if timed { 0 } else { api::EVENT_DISABLE_TIMING });
+        self.context.run(|| unsafe { call!(cuEventCreate(&mut event, flags)) })?;
+        self.context
+            .run(|| unsafe { call!(cuEventRecord(event, stream.0 as _)) })
+            .inspect_err(|_| unsafe { self.destroy_event(RawEvent(event as usize)) })?;
+        Ok(RawEvent(event as usize))
+    }
+
+    unsafe fn destroy_event(&self, event: RawEvent) {
+        self.release(|| unsafe { call!(cuEventDestroy_v2(event.0 as _)) });
+    }
+
+    fn event_done(&self, event: RawEvent, wait: bool) -> Result<bool> {
+        let event = event.0 as _;
+        self.done(|| unsafe {
+            if wait { call!(cuEventSynchronize(event)) } else { call!(cuEventQuery(event)) }
+        })
+    }
+
+    fn stream_wait(&self, stream: RawStream, event: RawEvent) -> Result<()> {
+        self.context.run(|| unsafe { call!(cuStreamWaitEvent(stream.0 as _, event.0 as _, 0)) })
+    }
+
+    fn seconds_between(&self, start: RawEvent, end: RawEvent) -> Result<f64> {
+        let mut milliseconds = 0.0;
+        self.context.run(|| unsafe {
+            call!(cuEventElapsedTime(&mut milliseconds, start.0 as _, end.0 as _))
+        })?;
+        Ok(f64::from(milliseconds) * 1e-3)
+    }
+
+    fn free_memory(&self) -> Result<usize> {
+        let (mut free, mut total) = (0, 0);
+        self.context.run(|| unsafe { call!(cuMemGetInfo_v2(&mut free, &mut total)) })?;
+        Ok(free)
+    }
+
+    fn create_pool(&self) -> Result<Option<RawPool>> {
+        let id = self.context.device;
+        if limits::attribute(id, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? == 0 {
+            return Ok(None);
+        }
+        let properties = api::CUmemPoolProps {
+            allocType: api::CUmemAllocationType::CU_MEM_ALLOCATION_TYPE_PINNED,
+            handleTypes: api::CUmemAllocationHandleType::CU_MEM_HANDLE_TYPE_NONE,
+            location: api::CUmemLocation {
+                type_: api::CUmemLocationType::CU_MEM_LOCATION_TYPE_DEVICE,
+                id,
+            },
+            win32SecurityAttributes: null_mut(),
+            reserved: [0; 64],
+        };
+        let mut pool = null_mut();
+        self.context.run(|| unsafe { call!(cuMemPoolCreate(&mut pool, &properties)) })?;
+        // By default a pool hands its spare memory back at every wait.
+        self.context
+            .run(|| unsafe {
+                call!(cuMemPoolSetAttribute(pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &u64::MAX))
+            })
+            .inspect_err(|_| unsafe { self.destroy_pool(RawPool(pool as usize)) })?;
+        Ok(Some(RawPool(pool as usize)))
+    }
+
+    unsafe fn destroy_pool(&self, pool: RawPool) {
+        self.release(|| unsafe { call!(cuMemPoolDestroy(pool.0 as _)) });
+    }
+
+    fn pool_idle(&self, pool: RawPool) -> Result<usize> {
+        let bytes = |attribute| {
+            let mut value = 0;
+            self.context.run(|| unsafe {
+                call!(cuMemPoolGetAttribute(pool.0 as _, attribute, &mut value))
+            })?;
+            Result::<usize>::Ok(value as usize)
+        };
+        Ok(bytes(CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT)?
+            .saturating_sub(bytes(CU_MEMPOOL_ATTR_USED_MEM_CURRENT)?))
+    }
+
+    fn allocate(&self, bytes: usize, from: Option<(RawPool, RawStream)>) -> Result<usize> {
+        let mut address = 0;
+        let status = self.context.status(|| unsafe {
+            match from {
+                Some((pool, stream)) => {
+                    call!(cuMemAllocFromPoolAsync(&mut address, bytes, pool.0 as _, stream.0 as _))
+                }
+                None => call!(cuMemAlloc_v2(&mut address, bytes)),
+            }
+        });
+        if status.code == api::OUT_OF_MEMORY {
+            return Err(Error::OutOfMemory { requested: bytes });
+        }
+        self.context.check(status).map(|()| address as usize)
+    }
+
+    unsafe fn free(&self, address: usize, _: usize, order: Option<RawStream>) {
+        self.release(|| unsafe {
+            match order {
+                Some(stream) => call!(cuMemFreeAsync(address as _, stream.0 as _)),
+                None => call!(cuMemFree_v2(address as _)),
+            }
+        });
+    }
+
+    unsafe fn upload(
+        &self,
+        stream: RawStream,
+        to: usize,
+        from: *const u8,
+        bytes: usize,
+    ) -> Result<()> {
+        self.context
+            .run(|| unsafe { call!(cuMemcpyHtoDAsync_v2(to as _, from, bytes, stream.0 as _)) })?;
+        // The copy is really asynchronous if the caller's memory happens to be pinned.
+        self.stream_done(stream, true).map(drop)
+    }
+
+    unsafe fn download(
+        &self,
+        stream: RawStream,
+        to: *mut u8,
+        from: usize,
+        bytes: usize,
+    ) -> Result<()> {
+        self.context
+            .run(|| unsafe { call!(cuMemcpyDtoHAsync_v2(to, from as _, bytes, stream.0 as _)) })?;
+        self.stream_done(stream, true).map(drop)
+    }
+
+    unsafe fn copy(&self, stream: RawStream, to: usize, from: usize, bytes: usize) -> Result<()> {
+        self.context.run(|| unsafe {
+            call!(cuMemcpyDtoDAsync_v2(to as _, from as _, bytes, stream.0 as _))
+        })
+    }
+
+    unsafe fn zero(&self, stream: RawStream, address: usize, bytes: usize) -> Result<()> {
+        self.context
+            .run(|| unsafe { call!(cuMemsetD8Async(address as _, 0, bytes, stream.0 as _)) })
+    }
+
+    fn load(&self, kernel: &'static KernelInfo) -> Result<Box<dyn Code>> {
+        let part = find_ptx(kernel, self.arch)?;
+        Ok(Box::new(CudaCode::load(self.context, part.ptx, part.entry, kernel.path)?))
+    }
+
+    fn load_ptx(&self, ptx: &str, entry: &str) -> Result<Option<Box<dyn Code>>> {
+        Ok(Some(Box::new(CudaCode::load(self.context, ptx, entry, entry)?)))
+    }
+}

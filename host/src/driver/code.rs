@@ -1,0 +1,181 @@
+//! A kernel in a module of its own.
+
+use std::ffi::{CStr, CString, c_void};
+use std::ptr::{null, null_mut};
+
+use super::api::CUfunction_attribute::*;
+use super::api::CUjit_option::{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
+use super::api::{self, CUfunction, CUmodule, Status, call};
+use super::context::Context;
+use crate::backend::{Code, CodeFacts, RawLaunch};
+use crate::{Error, Result};
+
+const LOG_BYTES: usize = 16 << 10;
+
+struct Module {
+    context: &'static Context,
+    handle: CUmodule,
+}
+
+pub(super) struct CudaCode {
+    module: Module,
+    function: CUfunction,
+    facts: CodeFacts,
+}
+
+// SAFETY: driver handles may be used from any thread.
+unsafe impl Send for CudaCode {}
+// SAFETY: as above.
+unsafe impl Sync for CudaCode {}
+
+impl CudaCode {
+    pub(super) fn load(
+        context: &'static Context,
+        ptx: &str,
+        entry: &str,
+        kernel: &str,
+    ) -> Result<Self> {
+        let text = |text: &str| {
+            CString::new(text).map_err(|_| Error::InvalidSetting {
+                setting: "PTX",
+                expected: "free of NUL bytes",
+            })
+        };
+        let (ptx, entry) = (text(ptx)?, text(entry)?);
+        let loaded = |status: Status, log: &[u8]| {
+            status.result().map_err(|cause| {
+                let log = CStr::from_bytes_until_nul(log)
+                    .unwrap_or_default()
+                    .to_string_lossy()
+                    .trim()
+                    .into();
+                context.panic().unwrap_or(Error::Load { kernel: kernel.into(), cause, log })
+            })
+        };
+
+        let (mut handle, mut function, mut log) = (null_mut(), null_mut(), vec![0u8; LOG_BYTES]);
+        let options = [CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
+        let mut values = [log.as_mut_ptr().cast(), (LOG_BYTES - 1) as *mut c_void];
+        // SAFETY: the text is terminated, and each option has its value.
+        let status = context.status(|| unsafe {
+            call!(cuModuleLoadDataEx(
+                &mut handle,
+                ptx.as_ptr(),
+                2,
+                options.as_ptr(),
+                values.as_mut_ptr()
+            ))
+        });
+        loaded(status, &log)?;
+        let module = Module { context, handle };
+        // SAFETY: the module is live and the name is terminated.
+        loaded(
+            context.status(|| unsafe {
+                call!(cuModuleGetFunction(&mut function, handle, entry.as_ptr()))
+            }),
+            &[],
+        )?;
+        module.report_panics_as(kernel)?;
+
+        let attribute = |which| {
+            let mut value = 0;
+            // SAFETY: the function is live.
+            context.run(|| unsafe { call!(cuFuncGetAttribute(&mut value, which, function)) })?;
+            Result::<usize>::Ok(value as usize)
+        };
+        let facts = CodeFacts {
+            static_shared: attribute(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)?,
+            dynamic_shared_limit: attribute(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)?,
+            max_threads: attribute(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
+            registers: Some(attribute(CU_FUNC_ATTRIBUTE_NUM_REGS)?),
+            ptx_target: Some(attribute(CU_FUNC_ATTRIBUTE_PTX_VERSION)? as u32),
+        };
+        Ok(Self { module, function, facts })
+    }
+}
+
+impl Module {
+    /// Points the panic handler at the context's record. A kernel that cannot panic has none.
+    fn report_panics_as(&self, kernel: &str) -> Result<()> {
+        let (context, mut address, mut bytes, mut stream) = (self.context, 0, 0, null_mut());
+        let state = context.panic_state(kernel);
+        // SAFETY: the variable is written only if it has the size of `state`, which outlives the wait.
+        unsafe {
+            let name = c"cuprim_panic".as_ptr();
+            let found = context.status(|| {
+                call!(cuModuleGetGlobal_v2(&mut address, &mut bytes, self.handle, name))
+            });
+            if found.code == api::NOT_FOUND
+                || (found.code == api::SUCCESS && bytes != size_of_val(&state))
+            {
+                return Ok(());
+            }
+            context.check(found)?;
+            context.run(|| call!(cuStreamCreate(&mut stream, api::STREAM_NON_BLOCKING)))?;
+            let written = context
+                .run(|| call!(cuMemcpyHtoDAsync_v2(address, state.as_ptr().cast(), bytes, stream)))
+                .and_then(|()| context.run(|| call!(cuStreamSynchronize(stream))));
+            written.and(context.run(|| call!(cuStreamDestroy_v2(stream))))
+        }
+    }
+}
+
+impl Drop for Module {
+    fn drop(&mut self) {
+        // SAFETY: the wait ends every launch from the module. Failures mean the context is lost.
+        unsafe {
+            let _ = self.context.status(|| call!(cuCtxSynchronize()));
+            let _ = self.context.status(|| call!(cuModuleUnload(self.handle)));
+        }
+    }
+}
+
+impl Code for CudaCode {
+    fn facts(&self) -> CodeFacts {
+        self.facts
+    }
+
+    fn set_shared_limit(&self, bytes: usize) -> Result<()> {
+        let limit = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+        // SAFETY: the function is live.
+        self.module
+            .context
+            .run(|| unsafe { call!(cuFuncSetAttribute(self.function, limit, bytes as i32)) })
+    }
+
+    fn occupancy(&self, threads: usize, shared_bytes: usize) -> Result<usize> {
+        let mut blocks = 0;
+        // SAFETY: the function is live.
+        self.module.context.run(|| unsafe {
+            call!(cuOccupancyMaxActiveBlocksPerMultiprocessor(
+                &mut blocks,
+                self.function,
+                threads as i32,
+                shared_bytes
+            ))
+        })?;
+        Ok(blocks as usize)
+    }
+
+    unsafe fn launch(&self, launch: RawLaunch) -> Result<()> {
+        let RawLaunch { stream, grid: [gx, gy, gz], block: [bx, by, bz], shared_bytes, arguments } =
+            launch;
+        let (shared, stream) = (shared_bytes as u32, stream.0 as _);
+        // SAFETY: the caller's promise.
+        self.module.context.run(|| unsafe {
+            call!(cuLaunchKernel(
+                self.function,
+                gx,
+                gy,
+                gz,
+                bx,
+                by,
+                bz,
+                shared,
+                stream,
+                arguments,
+                null()
+            ))
+        })
+    }
+}

@@ -1,0 +1,111 @@
+//! A device's primary context, and the record that its kernels write when they panic.
+
+use std::ptr::null_mut;
+use std::sync::{Mutex, PoisonError};
+
+use cuprim_device::abi::PanicRecord;
+
+use super::api::{self, CUcontext, CUdevice, CUdeviceptr, Status, call};
+use crate::{Error, Result};
+
+pub(crate) fn device_count() -> Result<usize> {
+    let mut count = 0;
+    // SAFETY: `count` is a valid place for the result.
+    unsafe {
+        let started = call!(cuInit(0));
+        if started.code != api::NO_DEVICE {
+            started.result().map_err(Error::NoDriver)?;
+            call!(cuDeviceGetCount(&mut count)).result()?;
+        }
+    }
+    Ok(count as usize)
+}
+
+/// Kept for the life of the process, as the CUDA runtime keeps its own: releasing the last hold on
+/// a primary context would reset it under every other user.
+pub(super) struct Context {
+    pub(super) device: CUdevice,
+    handle: CUcontext,
+    record: *mut PanicRecord,
+    record_on_device: CUdeviceptr,
+    /// Kernel `n` in the record is the name at `n - 1`.
+    kernel_names: Mutex<Vec<String>>,
+}
+
+// SAFETY: driver handles may be used from any thread, and the host only reads the record.
+unsafe impl Send for Context {}
+// SAFETY: as above.
+unsafe impl Sync for Context {}
+
+impl Context {
+    pub(super) fn retain(device: CUdevice) -> Result<&'static Self> {
+        let mut context = Self {
+            device,
+            handle: null_mut(),
+            record: null_mut(),
+            record_on_device: 0,
+            kernel_names: Mutex::default(),
+        };
+        let (mut record, mut record_on_device) = (null_mut(), 0);
+        // SAFETY: each result has a valid place, and the record is zeroed within its size.
+        unsafe {
+            call!(cuDevicePrimaryCtxRetain(&mut context.handle, device)).result()?;
+            let (bytes, flags) = (size_of::<PanicRecord>(), api::HOST_ALLOC_DEVICE_MAP);
+            context.run(|| call!(cuMemHostAlloc(&mut record, bytes, flags)))?;
+            record.cast::<PanicRecord>().write_bytes(0, 1);
+            context
+                .run(|| call!(cuMemHostGetDevicePointer_v2(&mut record_on_device, record, 0)))?;
+        }
+        Ok(Box::leak(Box::new(Self { record: record.cast(), record_on_device, ..context })))
+    }
+
+    /// Makes a call with this context current, then puts back any other that the thread had.
+    #[inline]
+    pub(super) fn status(&self, call: impl FnOnce() -> Status) -> Status {
+        let mut previous = null_mut();
+        // SAFETY: both contexts are live. If a switch fails, the call reports it.
+        unsafe {
+            api::cuCtxGetCurrent(&mut previous);
+            if previous != self.handle {
+                api::cuCtxSetCurrent(self.handle);
+            }
+            let status = call();
+            if previous != self.handle && !previous.is_null() {
+                api::cuCtxSetCurrent(previous);
+            }
+            status
+        }
+    }
+
+    #[inline]
+    pub(super) fn run(&self, call: impl FnOnce() -> Status) -> Result<()> {
+        self.check(self.status(call))
+    }
+
+    /// After a trap every call fails with a bare code; the record says which kernel it was.
+    #[inline]
+    pub(super) fn check(&self, status: Status) -> Result<()> {
+        status.result().map_err(|error| self.panic().unwrap_or(Error::Driver(error)))
+    }
+
+    #[cold]
+    pub(super) fn panic(&self) -> Option<Error> {
+        // SAFETY: the record is never freed, and any bytes are a valid one.
+        let record = (!self.record.is_null()).then(|| unsafe { self.record.read_volatile() })?;
+        let names = self.kernel_names.lock().unwrap_or_else(PoisonError::into_inner);
+        let kernel = names.get((record.kernel as usize).checked_sub(1)?)?.clone();
+        let file = String::from_utf8_lossy(&record.file);
+        let detail = format!("it panicked at {}:{}", file.trim_end_matches('\0'), record.line);
+        Some(Error::KernelFault { kernel, detail })
+    }
+
+    /// What a kernel's `cuprim_panic` variable must hold for its panics to be reported.
+    pub(super) fn panic_state(&self, kernel: &str) -> [u64; 2] {
+        let mut names = self.kernel_names.lock().unwrap_or_else(PoisonError::into_inner);
+        let index = names.iter().position(|name| name == kernel).unwrap_or_else(|| {
+            names.push(kernel.into());
+            names.len() - 1
+        });
+        [self.record_on_device, index as u64 + 1]
+    }
+}

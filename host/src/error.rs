@@ -1,0 +1,140 @@
+//! Everything that can go wrong.
+
+use crate::Dim3;
+
+/// A result whose error is cuprim's.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a call failed. Sizes are in bytes.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant's message says what its fields are")]
+pub enum Error {
+    /// A GPU was asked for in a build that has no GPU back end.
+    #[error(
+        "this build has no GPU support: enable cuprim's `cuda` feature, or use `Device::emulated()`"
+    )]
+    CudaDisabled,
+
+    /// The driver did not start.
+    #[error(
+        "no GPU can be used: {0}; check the NVIDIA driver with `nvidia-smi`, or use `Device::emulated()`"
+    )]
+    NoDriver(DriverError),
+
+    /// There are fewer GPUs than the ordinal needs.
+    #[error(
+        "there is no GPU {ordinal}: the driver sees {count}; check CUDA_VISIBLE_DEVICES, or use `Device::emulated()`"
+    )]
+    NoDevice { ordinal: usize, count: usize },
+
+    /// The device lacks something that was asked of it.
+    #[error("{device} does not support {feature}")]
+    Unsupported { device: String, feature: &'static str },
+
+    /// An option, or an environment variable, has a value that makes no sense.
+    #[error("{setting} must be {expected}")]
+    InvalidSetting { setting: &'static str, expected: &'static str },
+
+    /// The driver refused a call.
+    #[error(transparent)]
+    Driver(#[from] DriverError),
+
+    /// The device has no room. It stays usable.
+    #[error("out of device memory: {requested} bytes were requested")]
+    OutOfMemory { requested: usize },
+
+    /// The host has no room for a download.
+    #[error("out of host memory: {requested} bytes were requested")]
+    OutOfHostMemory { requested: usize },
+
+    /// A [`Limit`](crate::memory::Limit) refused a request.
+    #[error("{requested} bytes would pass the memory limit of {limit} bytes, with {in_use} in use")]
+    MemoryLimit { requested: usize, limit: usize, in_use: usize },
+
+    /// A size does not fit in the address space.
+    #[error("{len} elements of {element_size} bytes do not fit in the address space")]
+    TooLarge { len: usize, element_size: usize },
+
+    /// Two things that must be equally long are not.
+    #[error("expected {expected} elements but found {found}")]
+    LengthMismatch { expected: usize, found: usize },
+
+    /// A range is reversed or passes the end.
+    #[error("the range {start}..{end} is not within a length of {len}")]
+    OutOfRange { start: usize, end: usize, len: usize },
+
+    /// Things from two devices were used together.
+    #[error("the {what} belongs to another device")]
+    WrongDevice { what: &'static str },
+
+    /// A block cannot have that much shared memory.
+    #[error(
+        "kernel {kernel} asks for {requested} bytes of shared memory beside {static_bytes} static \
+         bytes, but a block on {device} can have at most {ceiling}"
+    )]
+    SharedMemory {
+        kernel: String,
+        device: String,
+        requested: usize,
+        static_bytes: usize,
+        ceiling: usize,
+    },
+
+    /// The grid is larger than the device allows.
+    #[error("a grid of {grid} blocks is too large: the limit is {limit}, and 2^63 threads in all")]
+    GridSize { grid: Dim3, limit: Dim3 },
+
+    /// The block is empty, or larger than the kernel or the device allows.
+    #[error(
+        "kernel {kernel} cannot run a block of {block}: it takes 1 to {max_threads} threads, within {limit}"
+    )]
+    BlockSize { kernel: String, block: Dim3, max_threads: usize, limit: Dim3 },
+
+    /// The block differs from the one that the kernel was compiled for.
+    #[error("kernel {kernel} is compiled for a block of {required}, not {block}")]
+    FixedBlock { kernel: String, block: Dim3, required: Dim3 },
+
+    /// Neither the kernel nor the launch gives a block.
+    #[error(
+        "kernel {kernel} has no fixed block, so its launch needs one: `Grid(blocks).block(threads)`"
+    )]
+    MissingBlock { kernel: String },
+
+    /// The program holds no PTX for the kernel.
+    #[error(
+        "no PTX for kernel {kernel}: build its crate with `cuprim_builder` in build.rs, and call \
+         `cuprim::include_kernels!()` in the same package"
+    )]
+    MissingPtx { kernel: String },
+
+    /// The kernel's PTX has another fingerprint than its Rust signature.
+    #[error(
+        "the PTX of kernel {kernel} was built from other source or with other features than the \
+         host's copy: give the builder the same crate and features"
+    )]
+    StalePtx { kernel: String },
+
+    /// The driver could not load a kernel's PTX.
+    #[error("the driver cannot load kernel {kernel}: {cause}{}{log}", if log.is_empty() { "" } else { "\n" })]
+    Load { kernel: String, cause: DriverError, log: String },
+
+    /// A kernel panicked, or on the emulator deadlocked. The device cannot be used again.
+    #[error("kernel {kernel} failed: {detail}")]
+    KernelFault { kernel: String, detail: String },
+}
+
+/// An error code from the CUDA driver. The name and description are never empty.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{call} failed with {name} ({code}): {description}")]
+#[non_exhaustive]
+pub struct DriverError {
+    /// The driver function.
+    pub call: &'static str,
+    /// The `CUresult`.
+    pub code: u32,
+    /// Its name in `cuda.h`.
+    pub name: String,
+    /// What it means.
+    pub description: String,
+}

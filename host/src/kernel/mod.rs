@@ -1,0 +1,105 @@
+//! Kernels on a device: loading them, and asking about them.
+
+mod foreign;
+mod loaded;
+mod registry;
+mod table;
+
+use cuprim_device::Kernel;
+use cuprim_device::abi::Describe;
+pub use foreign::Function;
+pub(crate) use loaded::Loaded;
+#[cfg(feature = "cuda")]
+pub(crate) use registry::find_ptx;
+pub use registry::{PTX_BUNDLES, PtxBundle};
+pub(crate) use table::KernelTable;
+
+use crate::{Device, Dim3, Result};
+
+mod sealed {
+    pub trait Sealed {}
+}
+
+/// Something that can be launched: the name of a `#[kernel]`, a [`Kernel`], or `&` a [`Function`].
+pub trait AsKernel: sealed::Sealed {
+    /// The [kinds](cuprim_device::param) of its parameters, as a tuple.
+    type Params;
+
+    #[doc(hidden)]
+    fn loaded<'a>(&'a self, device: &'a Device) -> Result<&'a Loaded>;
+}
+
+impl<P> sealed::Sealed for Kernel<P> {}
+
+impl<P> AsKernel for Kernel<P> {
+    type Params = P;
+
+    #[inline]
+    fn loaded<'a>(&'a self, device: &'a Device) -> Result<&'a Loaded> {
+        device.kernels().get(device, self.info())
+    }
+}
+
+impl<P, F: Fn(Describe<'static>) -> Kernel<P>> sealed::Sealed for F {}
+
+impl<P, F: Fn(Describe<'static>) -> Kernel<P>> AsKernel for F {
+    type Params = P;
+
+    #[inline]
+    fn loaded<'a>(&'a self, device: &'a Device) -> Result<&'a Loaded> {
+        device.kernels().get(device, Kernel::of(self).info())
+    }
+}
+
+/// What a kernel needs and allows on one device. Sizes are in bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Attributes {
+    /// The largest block it can run.
+    pub max_threads: usize,
+    /// The shared memory that each block has beside what the launch asks for. For a Rust kernel
+    /// this is the collectives' scratch: 16 bytes for each warp of its largest block.
+    pub static_shared_bytes: usize,
+    /// The shared memory that a launch can ask for without the limit being raised again.
+    pub shared_limit: usize,
+    /// Registers for each thread, on a GPU.
+    pub registers: Option<usize>,
+    /// The architecture that the loaded PTX was written for, such as 80, on a GPU.
+    pub ptx_target: Option<u32>,
+}
+
+/// Each of these loads the kernel if this is its first use on the device.
+impl Device {
+    /// Loads the kernel now rather than at its first launch, and describes it.
+    pub fn load(&self, kernel: impl AsKernel) -> Result<Attributes> {
+        kernel.loaded(self).map(Loaded::attributes)
+    }
+
+    /// Lets launches of the kernel ask for `bytes` of shared memory.
+    ///
+    /// Launches and occupancy queries do this by themselves. The limit is kept for each kernel and
+    /// device and never falls, so a request that it already covers costs one atomic load. A refusal
+    /// changes nothing.
+    #[inline]
+    pub fn raise_shared_limit(&self, kernel: impl AsKernel, bytes: usize) -> Result<()> {
+        kernel.loaded(self)?.allow_shared(self, bytes).map(drop)
+    }
+
+    /// The most shared memory that a launch of the kernel can ask for.
+    pub fn max_shared_bytes(&self, kernel: impl AsKernel) -> Result<usize> {
+        let static_bytes = self.load(kernel)?.static_shared_bytes;
+        Ok(self.limits().max_shared_per_block.saturating_sub(static_bytes))
+    }
+
+    /// How many such blocks of the kernel fit on one multiprocessor at once.
+    pub fn occupancy(
+        &self,
+        kernel: impl AsKernel,
+        block: impl Into<Dim3>,
+        shared_bytes: usize,
+    ) -> Result<usize> {
+        let loaded = kernel.loaded(self)?;
+        let [x, y, z] = loaded.block(self, Some(block.into()))?;
+        loaded.code.occupancy((x * y * z) as usize, loaded.allow_shared(self, shared_bytes)?)
+    }
+}

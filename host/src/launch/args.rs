@@ -1,0 +1,168 @@
+//! What the host passes for each kind of parameter.
+
+use bytemuck::Pod;
+use cuprim_device::Element;
+use cuprim_device::abi::LensStruct;
+use cuprim_device::param::{Kind, Lengths, Mut, Ref, SharedBytes, Slice, SliceMut, Value};
+
+use crate::buffer::Use;
+use crate::{AsView, AsViewMut, Scalar};
+
+/// A pointer and data for each of 16 parameters, and the spill area.
+const MAX_POINTERS: usize = 33;
+
+/// The number of elements for a parameter that is a run of the block's own memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SharedLen(pub usize);
+
+/// A value that the host can pass for a parameter of [kind](cuprim_device::param) `K`.
+///
+/// | Parameter | Argument |
+/// |---|---|
+/// | a `Pod` value | the value |
+/// | `&[T]` | `&buffer`, or a view |
+/// | `Out<T>`, `Global<T>`, `&[Lock]`, `&[Mutex<T>]` | `&mut buffer`, or a mutable view |
+/// | `&T` | `&scalar` |
+/// | `GlobalSlot<T>`, `&Lock`, `&Mutex<T>`, `&Best<K, V>`, `&Claim` | `&mut scalar` |
+/// | `Shared<T>`, `&[BlockLock]` | `SharedLen(n)` |
+/// | `SharedSlot<T>`, `&BlockLock`, `&BlockMutex<T>` | `()` |
+/// | a `Layout` | its struct of lengths |
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be passed for a kernel parameter of kind `{K}`",
+    note = "see the table under `cuprim::Arg`"
+)]
+pub trait Arg<K: Kind>: sealed::Arg<K> {}
+
+impl<K: Kind, A: sealed::Arg<K>> Arg<K> for A {}
+
+/// A tuple with an [`Arg`] for each kind in `P`.
+#[diagnostic::on_unimplemented(
+    message = "the arguments `{Self}` do not match the kernel's parameters `{P}`",
+    note = "pass a tuple; one argument is written `(argument,)`"
+)]
+pub trait Args<P>: sealed::Args<P> {}
+
+/// One argument, ready for the driver.
+#[expect(missing_debug_implementations, reason = "not exported")]
+pub struct Packed<'a, K: Kind> {
+    pointer: K::Pointer,
+    data: K::Data,
+    used: Option<Use<'a>>,
+    shared_bytes: usize,
+}
+
+/// Every argument of a launch, in the layout of [`cuprim_device::abi::Arguments`].
+#[derive(Debug)]
+pub struct Packet<'a> {
+    pointers: [*const u8; MAX_POINTERS],
+    len: usize,
+    pub(super) uses: &'a [Option<Use<'a>>],
+    pub(super) shared_bytes: usize,
+}
+
+impl Packet<'_> {
+    /// The value must stay where it is until the launch has been queued.
+    #[inline]
+    pub(super) fn push<T>(&mut self, value: &T) {
+        if size_of::<T>() != 0 {
+            self.pointers[self.len] = std::ptr::from_ref(value).cast();
+            self.len += 1;
+        }
+    }
+
+    #[inline]
+    pub(super) fn as_ptr(&self) -> *const *const u8 {
+        self.pointers.as_ptr()
+    }
+}
+
+mod sealed {
+    pub trait Arg<K: super::Kind> {
+        fn pack(&mut self) -> super::Packed<'_, K>;
+    }
+
+    pub trait Args<P> {
+        fn pack<R>(self, launch: impl FnOnce(&mut super::Packet) -> R) -> R;
+    }
+}
+
+#[inline]
+fn data<K: Kind<Pointer = ()>>(data: K::Data) -> Packed<'static, K> {
+    Packed { pointer: (), data, used: None, shared_bytes: 0 }
+}
+
+#[inline]
+fn read<K, V: AsView>(memory: &V, data: impl FnOnce(usize) -> K::Data) -> Packed<'_, K>
+where
+    K: Kind<Pointer = *const [u8; 0]>,
+{
+    let view = memory.as_view();
+    let pointer = std::ptr::with_exposed_provenance(view.as_ptr().0);
+    Packed { pointer, data: data(view.len()), used: view.reading(), shared_bytes: 0 }
+}
+
+#[inline]
+fn write<K, V: AsViewMut>(memory: &mut V, data: impl FnOnce(usize) -> K::Data) -> Packed<'_, K>
+where
+    K: Kind<Pointer = *mut V::Item>,
+{
+    let (view, used) = memory.as_view_mut().writing();
+    let pointer = std::ptr::with_exposed_provenance_mut(view.as_ptr().0);
+    Packed { pointer, data: data(view.len()), used, shared_bytes: 0 }
+}
+
+macro_rules! arguments {
+    ($([$($generics:tt)*] $type:ty as $kind:ty, |$this:pat_param| $pack:expr;)*) => {$(
+        impl<$($generics)*> sealed::Arg<$kind> for $type {
+            #[inline]
+            fn pack(&mut self) -> Packed<'_, $kind> {
+                let $this = self;
+                $pack
+            }
+        }
+    )*};
+}
+
+arguments! {
+    [T: Pod] T as Value<T>, |value| data(*value);
+    [T: Pod] &Scalar<T> as Ref<T>, |scalar| read(scalar, drop);
+    [T: Element] &mut Scalar<T> as Mut<T>, |scalar| write(scalar, drop);
+    [T: Pod, V: AsView<Item = T>] V as Slice<T>, |memory| read(memory, |len| len);
+    [T: Element, V: AsViewMut<Item = T>] V as SliceMut<T>, |memory| write(memory, |len| len);
+    [L: LensStruct] L as Lengths<L>, |lens| data(*lens);
+    [] SharedLen as Lengths<usize>, |len| data(len.0);
+    [] SharedLen as SharedBytes, |len| Packed { shared_bytes: len.0, ..data(()) };
+}
+
+macro_rules! tuples {
+    ($(($kind:ident $type:ident $name:ident))*) => {
+        impl<$($kind: Kind, $type: Arg<$kind>),*> Args<($($kind,)*)> for ($($type,)*) {}
+
+        impl<$($kind: Kind, $type: Arg<$kind>),*> sealed::Args<($($kind,)*)> for ($($type,)*) {
+            #[inline]
+            #[allow(unused_mut)]
+            fn pack<R>(self, launch: impl FnOnce(&mut Packet) -> R) -> R {
+                let ($(mut $name,)*) = self;
+                $(let $name = sealed::Arg::pack(&mut $name);)*
+                let mut packet = Packet {
+                    pointers: [std::ptr::null(); MAX_POINTERS],
+                    len: 0,
+                    uses: &[$($name.used),*],
+                    shared_bytes: 0usize $(.saturating_add($name.shared_bytes))*,
+                };
+                $(packet.push(&$name.pointer); packet.push(&$name.data);)*
+                launch(&mut packet)
+            }
+        }
+
+        tuples!(@shorter $(($kind $type $name))*);
+    };
+    (@shorter) => {};
+    (@shorter $first:tt $($rest:tt)*) => { tuples!($($rest)*); };
+}
+
+tuples! {
+    (K0 A0 a0) (K1 A1 a1) (K2 A2 a2) (K3 A3 a3) (K4 A4 a4) (K5 A5 a5) (K6 A6 a6) (K7 A7 a7)
+    (K8 A8 a8) (K9 A9 a9) (K10 A10 a10) (K11 A11 a11) (K12 A12 a12) (K13 A13 a13) (K14 A14 a14)
+    (K15 A15 a15)
+}

@@ -1,0 +1,93 @@
+//! Grids and blocks.
+
+use std::fmt;
+
+/// An extent of one to three dimensions: a number, a pair, a triple or an array of three.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Dim3 {
+    /// The axis that runs fastest.
+    pub x: usize,
+    /// The second axis.
+    pub y: usize,
+    /// The third axis.
+    pub z: usize,
+}
+
+impl Dim3 {
+    /// Saturates, so that an overflow fails every limit.
+    #[inline]
+    pub(crate) fn volume(self) -> usize {
+        self.x.saturating_mul(self.y).saturating_mul(self.z)
+    }
+
+    #[inline]
+    pub(crate) fn fits(self, limit: Self) -> bool {
+        self.x <= limit.x && self.y <= limit.y && self.z <= limit.z
+    }
+
+    /// For an extent that has passed its limits.
+    #[inline]
+    pub(crate) fn narrow(self) -> [u32; 3] {
+        [self.x as u32, self.y as u32, self.z as u32]
+    }
+}
+
+macro_rules! extents {
+    ($($type:ty: $pattern:pat => $x:expr, $y:expr, $z:expr;)*) => {$(
+        impl From<$type> for Dim3 {
+            #[inline]
+            fn from($pattern: $type) -> Self {
+                Self { x: $x, y: $y, z: $z }
+            }
+        }
+    )*};
+}
+
+extents! {
+    usize: width => width, 1, 1;
+    (usize, usize): (width, height) => width, height, 1;
+    (usize, usize, usize): (width, height, depth) => width, height, depth;
+    [usize; 3]: [width, height, depth] => width, height, depth;
+}
+
+impl fmt::Display for Dim3 {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "{} x {} x {}", self.x, self.y, self.z)
+    }
+}
+
+/// The blocks of a launch: `Grid(100)`, or `Grid((10, 10))`.
+///
+/// That is enough for a kernel with a fixed block. For any other, go on with [`block`](Self::block).
+#[derive(Clone, Copy, Debug)]
+pub struct Grid<D = usize>(pub D);
+
+impl<D: Into<Dim3>> Grid<D> {
+    /// Sets the threads of each block.
+    #[inline]
+    pub fn block(self, block: impl Into<Dim3>) -> LaunchShape {
+        LaunchShape { block: Some(block.into()), ..self.into() }
+    }
+}
+
+impl Grid {
+    /// Enough blocks of `block` threads for there to be a thread for each of `items`.
+    #[inline]
+    pub fn covering(items: usize, block: usize) -> LaunchShape {
+        Grid(items.div_ceil(block.max(1))).block(block)
+    }
+}
+
+/// A grid and its block, from a [`Grid`].
+#[derive(Clone, Copy, Debug)]
+pub struct LaunchShape {
+    pub(super) grid: Dim3,
+    pub(super) block: Option<Dim3>,
+}
+
+impl<D: Into<Dim3>> From<Grid<D>> for LaunchShape {
+    #[inline]
+    fn from(Grid(grid): Grid<D>) -> Self {
+        Self { grid: grid.into(), block: None }
+    }
+}

@@ -1,0 +1,34 @@
+//! The host side of cuprim: devices, streams, memory and typed launches. Use it through `cuprim`.
+//!
+//! Limits, accounting, validation and caching are written once, above a back end that is either
+//! the CUDA driver or the emulator.
+
+mod backend;
+mod buffer;
+mod device;
+#[cfg(feature = "cuda")]
+mod driver;
+mod error;
+mod event;
+mod kernel;
+mod launch;
+mod limits;
+pub mod memory;
+mod stream;
+
+pub use backend::Emulator;
+pub use buffer::{AsView, AsViewMut, Buffer, Scalar, View, ViewMut};
+pub use device::Device;
+pub use error::{DriverError, Error, Result};
+pub use event::Event;
+pub use kernel::{AsKernel, Attributes, Function};
+pub use launch::{Arg, Args, Dim3, Grid, LaunchShape, SharedLen};
+pub use limits::Limits;
+pub use stream::Stream;
+
+#[doc(hidden)]
+pub mod __private {
+    pub use linkme;
+
+    pub use crate::kernel::{PTX_BUNDLES, PtxBundle};
+}

@@ -1,0 +1,31 @@
+//! What a device can hold and run.
+
+use crate::Dim3;
+
+/// A device's capacities. Sizes are in bytes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Limits {
+    /// Major and minor.
+    pub compute_capability: (u32, u32),
+    /// All of its global memory.
+    pub memory: usize,
+    /// The number of multiprocessors.
+    pub multiprocessors: usize,
+    /// The most threads in a block.
+    pub threads_per_block: usize,
+    /// The most threads on a multiprocessor at once.
+    pub threads_per_multiprocessor: usize,
+    /// The most blocks on a multiprocessor at once.
+    pub blocks_per_multiprocessor: usize,
+    /// The largest block along each axis.
+    pub block: Dim3,
+    /// The largest grid along each axis.
+    pub grid: Dim3,
+    /// The shared memory that a block can have before its kernel's limit is raised.
+    pub default_shared_per_block: usize,
+    /// The shared memory that a block can have at most.
+    pub max_shared_per_block: usize,
+    /// The shared memory that the blocks on a multiprocessor divide.
+    pub shared_per_multiprocessor: usize,
+}

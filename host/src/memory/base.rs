@@ -1,0 +1,116 @@
+//! The resources that draw on the device itself.
+
+use super::meter::Meter;
+use super::{DevicePtr, MemoryResource, Usage};
+use crate::backend::RawPool;
+use crate::{Device, Error, Result, Stream};
+
+/// One driver allocation for each request. A free waits for the stream, so this suits memory that
+/// lives long.
+#[derive(Debug)]
+pub struct Plain(Source);
+
+impl Plain {
+    /// Plain memory on `device`.
+    pub fn new(device: &Device) -> Self {
+        Self(Source::new(device, None))
+    }
+}
+
+/// A stream-ordered pool of the driver's. Neither allocating nor freeing waits, and freed memory is
+/// kept for reuse until the pool is dropped.
+#[derive(Debug)]
+pub struct AsyncPool(Source);
+
+impl AsyncPool {
+    /// A new, empty pool on `device`.
+    pub fn new(device: &Device) -> Result<Self> {
+        let pool =
+            device.backend().create_pool()?.ok_or_else(|| device.unsupported("memory pools"))?;
+        Ok(Self(Source::new(device, Some(pool))))
+    }
+}
+
+macro_rules! resources {
+    ($($name:ident),*) => {$(
+        // SAFETY: the back end's allocations are aligned and distinct, and are freed in order.
+        unsafe impl MemoryResource for $name {
+            fn device(&self) -> &Device {
+                &self.0.device
+            }
+
+            fn allocate(&self, bytes: usize, stream: &Stream) -> Result<DevicePtr> {
+                self.0.allocate(bytes, stream)
+            }
+
+            unsafe fn deallocate(&self, pointer: DevicePtr, bytes: usize, stream: &Stream) {
+                // SAFETY: the caller's promise.
+                unsafe { self.0.deallocate(pointer, bytes, stream) }
+            }
+
+            fn upstream(&self) -> Option<&dyn MemoryResource> {
+                None
+            }
+
+            fn usage(&self) -> Result<Option<Usage>> {
+                self.0.usage().map(Some)
+            }
+        }
+    )*};
+}
+
+resources!(Plain, AsyncPool);
+
+#[derive(Debug)]
+struct Source {
+    device: Device,
+    pool: Option<RawPool>,
+    meter: Meter,
+}
+
+impl Source {
+    /// Takes ownership of the pool, if there is one.
+    fn new(device: &Device, pool: Option<RawPool>) -> Self {
+        Self { device: device.clone(), pool, meter: Meter::default() }
+    }
+
+    fn allocate(&self, bytes: usize, stream: &Stream) -> Result<DevicePtr> {
+        self.device.require_same(stream.device(), "stream")?;
+        if bytes == 0 {
+            return Ok(DevicePtr::DANGLING);
+        }
+        let from = self.pool.map(|pool| (pool, stream.raw()));
+        let full = |_| Error::OutOfMemory { requested: bytes };
+        let allocate = || self.device.backend().allocate(bytes, from).map(DevicePtr);
+        self.meter.charge(bytes, self.device.limits().memory, full, allocate)
+    }
+
+    /// # Safety
+    /// As for [`MemoryResource::deallocate`].
+    unsafe fn deallocate(&self, pointer: DevicePtr, bytes: usize, stream: &Stream) {
+        if bytes == 0 {
+            return;
+        }
+        if self.pool.is_none() {
+            // An error means the device is lost, and then nothing is running.
+            let _ = stream.synchronize();
+        }
+        // SAFETY: the caller's promise, and the free is ordered after the stream's work.
+        unsafe { self.device.backend().free(pointer.0, bytes, self.pool.map(|_| stream.raw())) };
+        self.meter.refund(bytes);
+    }
+
+    fn usage(&self) -> Result<Usage> {
+        let cached = self.pool.map_or(Ok(0), |pool| self.device.backend().pool_idle(pool))?;
+        Ok(Usage { cached, ..self.meter.usage() })
+    }
+}
+
+impl Drop for Source {
+    fn drop(&mut self) {
+        if let Some(pool) = self.pool {
+            // SAFETY: this was the only handle. The driver waits for frees that are still queued.
+            unsafe { self.device.backend().destroy_pool(pool) }
+        }
+    }
+}

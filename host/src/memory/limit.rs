@@ -1,0 +1,49 @@
+//! A budget.
+
+use super::meter::Meter;
+use super::{DevicePtr, MemoryResource, Usage};
+use crate::{Device, Error, Result, Stream};
+
+/// Refuses requests that would take the bytes in use past a limit.
+///
+/// Each request counts as its size rounded up to [`ALIGNMENT`](super::ALIGNMENT), and reaching the
+/// limit exactly is allowed. Memory that the upstream resource caches is not counted.
+#[derive(Debug)]
+pub struct Limit<R> {
+    upstream: R,
+    limit: usize,
+    meter: Meter,
+}
+
+impl<R: MemoryResource> Limit<R> {
+    /// Lets at most `limit` bytes of `upstream` be in use at once.
+    pub fn new(upstream: R, limit: usize) -> Self {
+        Self { upstream, limit, meter: Meter::default() }
+    }
+}
+
+// SAFETY: every allocation is the upstream's.
+unsafe impl<R: MemoryResource> MemoryResource for Limit<R> {
+    fn device(&self) -> &Device {
+        self.upstream.device()
+    }
+
+    fn allocate(&self, bytes: usize, stream: &Stream) -> Result<DevicePtr> {
+        let refusal = |in_use| Error::MemoryLimit { requested: bytes, limit: self.limit, in_use };
+        self.meter.charge(bytes, self.limit, refusal, || self.upstream.allocate(bytes, stream))
+    }
+
+    unsafe fn deallocate(&self, pointer: DevicePtr, bytes: usize, stream: &Stream) {
+        // SAFETY: the caller's promise.
+        unsafe { self.upstream.deallocate(pointer, bytes, stream) };
+        self.meter.refund(bytes);
+    }
+
+    fn upstream(&self) -> Option<&dyn MemoryResource> {
+        Some(&self.upstream)
+    }
+
+    fn usage(&self) -> Result<Option<Usage>> {
+        Ok(Some(Usage { limit: Some(self.limit), ..self.meter.usage() }))
+    }
+}

@@ -1,0 +1,37 @@
+//! Where device memory comes from, and how much is left.
+//!
+//! A stream takes all its memory from one [`MemoryResource`]. [`Plain`] and [`AsyncPool`] get it
+//! from the device; an adaptor such as [`Limit`] wraps another resource and adds one concern.
+//!
+//! ```
+//! use cuprim_host::Device;
+//! use cuprim_host::memory::{AsyncPool, Limit, MIB};
+//!
+//! let device = Device::emulated();
+//! let stream = device.stream_with(Limit::new(AsyncPool::new(&device)?, 64 * MIB))?;
+//! let held = stream.zeroed::<u8>(16 * MIB)?;
+//! assert_eq!(stream.memory_info()?.left, 48 * MIB);
+//! assert!(stream.zeroed::<u8>(49 * MIB).is_err());
+//! # Ok::<(), cuprim_host::Error>(())
+//! ```
+
+mod base;
+mod info;
+mod limit;
+mod meter;
+mod resource;
+
+pub use base::{AsyncPool, Plain};
+pub use info::{MemoryInfo, Usage};
+pub use limit::Limit;
+pub use resource::{DevicePtr, MemoryResource};
+
+/// The alignment of every allocation, and the unit in which they are counted.
+pub const ALIGNMENT: usize = 256;
+
+/// 1,024 bytes.
+pub const KIB: usize = 1 << 10;
+/// 1,024 KiB.
+pub const MIB: usize = 1 << 20;
+/// 1,024 MiB.
+pub const GIB: usize = 1 << 30;

@@ -1,0 +1,75 @@
+//! The allocator trait.
+
+use std::sync::Arc;
+
+use super::Usage;
+use crate::{Device, Result, Stream};
+
+/// An address in a device's global memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[repr(transparent)]
+pub struct DevicePtr(pub usize);
+
+impl DevicePtr {
+    /// What a request for no bytes gives: aligned, and never to be followed.
+    pub const DANGLING: Self = Self(super::ALIGNMENT);
+}
+
+/// A source of device memory, in stream order.
+///
+/// # Safety
+/// An allocation is [aligned](super::ALIGNMENT), not null, in [`device`](Self::device)'s memory,
+/// and overlaps no other from the point in the stream at which it was asked for until the point at
+/// which it is given back.
+pub unsafe trait MemoryResource: Send + Sync {
+    /// The device whose memory this is.
+    fn device(&self) -> &Device;
+
+    /// Memory that work queued on `stream` from now on may use. A failure changes nothing.
+    fn allocate(&self, bytes: usize, stream: &Stream) -> Result<DevicePtr>;
+
+    /// Gives memory back once the work now queued on `stream` is done.
+    ///
+    /// # Safety
+    /// This resource allocated `pointer` with this size, `stream` is on its device, and every use
+    /// of the memory is ordered before this point in `stream`.
+    unsafe fn deallocate(&self, pointer: DevicePtr, bytes: usize, stream: &Stream);
+
+    /// The resource that an adaptor wraps. The memory query follows these to the bottom.
+    fn upstream(&self) -> Option<&dyn MemoryResource>;
+
+    /// This resource's own accounts, if it keeps any.
+    fn usage(&self) -> Result<Option<Usage>> {
+        Ok(None)
+    }
+}
+
+macro_rules! forward {
+    ($($pointer:ident),*) => {$(
+        // SAFETY: every call goes to the one resource inside.
+        unsafe impl<R: MemoryResource + ?Sized> MemoryResource for $pointer<R> {
+            fn device(&self) -> &Device {
+                R::device(self)
+            }
+
+            fn allocate(&self, bytes: usize, stream: &Stream) -> Result<DevicePtr> {
+                R::allocate(self, bytes, stream)
+            }
+
+            unsafe fn deallocate(&self, pointer: DevicePtr, bytes: usize, stream: &Stream) {
+                // SAFETY: the caller's promise.
+                unsafe { R::deallocate(self, pointer, bytes, stream) }
+            }
+
+            fn upstream(&self) -> Option<&dyn MemoryResource> {
+                R::upstream(self)
+            }
+
+            fn usage(&self) -> Result<Option<Usage>> {
+                R::usage(self)
+            }
+        }
+    )*};
+}
+
+forward!(Arc, Box);
