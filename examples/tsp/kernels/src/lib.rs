@@ -1,0 +1,3 @@
+//! Kernels.
+#![no_std]
+#![forbid(unsafe_code)]

@@ -1,0 +1,6 @@
+//! TSP.
+#![forbid(unsafe_code)]
+
+cuprim::include_kernels!();
+
+fn main() {}

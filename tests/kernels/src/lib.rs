@@ -1,0 +1,14 @@
+//! Kernels for the test suite, written as a user would write them.
+#![no_std]
+#![deny(unsafe_code)]
+#![allow(missing_docs, reason = "each kernel is explained by the test that launches it")]
+
+pub mod atomics;
+pub mod best;
+pub mod collectives;
+pub mod copies;
+pub mod launch;
+pub mod layouts;
+pub mod locks;
+pub mod numbers;
+pub mod sorted;

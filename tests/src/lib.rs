@@ -1,0 +1,2 @@
+//! x
+cuprim::include_kernels!();
