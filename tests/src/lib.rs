@@ -1,2 +1,67 @@
-//! x
+//! What the tests share: the test kernels' PTX, and running one test on each back end.
+
+use std::process::Command;
+
+use cuprim::Device;
+use cuprim::device::Philox;
+
 cuprim::include_kernels!();
+
+/// The folder that holds the test kernels' PTX, one subfolder for each architecture.
+pub const PTX_FOLDER: &str = concat!(env!("OUT_DIR"), "/ptx");
+
+/// A test's result.
+pub type Outcome = cuprim::Result<()>;
+
+/// Turns functions that take a device into tests named `emulator::NAME` and `gpu::NAME`.
+///
+/// After `isolated:` the GPU test gets a process of its own, which it needs if it traps.
+#[macro_export]
+macro_rules! on_both_back_ends {
+    ($($name:ident),* $(; isolated: $($isolated:ident),*)? $(,)?) => {
+        mod emulator {
+            $crate::on_both_back_ends!(@emulator $($name)* $($($isolated)*)?);
+        }
+
+        mod gpu {
+            $(#[test]
+            #[ignore = "needs a GPU"]
+            fn $name() -> $crate::Outcome {
+                super::$name(&cuprim::Device::cuda(0)?)
+            })*
+
+            $($(#[test]
+            #[ignore = "needs a GPU"]
+            fn $isolated() -> $crate::Outcome {
+                $crate::in_own_process(concat!(module_path!(), "::", stringify!($isolated)), super::$isolated)
+            })*)?
+        }
+    };
+    (@emulator $($name:ident)*) => {$(
+        #[test]
+        fn $name() -> $crate::Outcome {
+            super::$name(&cuprim::Device::emulated())
+        }
+    )*};
+}
+
+/// Runs the ignored test at `path` again in a child process, where it calls `body` on the GPU.
+pub fn in_own_process(path: &str, body: fn(&Device) -> Outcome) -> Outcome {
+    const CHILD: &str = "CUPRIM_TEST_CHILD";
+    if std::env::var_os(CHILD).is_some() {
+        return body(&Device::cuda(0)?);
+    }
+    let (_, name) = path.split_once("::").expect("a path within the test crate");
+    let mut child = Command::new(std::env::current_exe().expect("the test program"));
+    let output =
+        child.args([name, "--exact", "--ignored"]).env(CHILD, "1").output().expect("a child");
+    let report = String::from_utf8_lossy(&output.stdout);
+    assert!(output.status.success() && report.contains("1 passed"), "{report}");
+    Ok(())
+}
+
+/// `len` seeded values.
+pub fn random<T>(seed: u64, len: usize, mut draw: impl FnMut(&mut Philox) -> T) -> Vec<T> {
+    let mut generator = Philox::new(seed, 0);
+    (0..len).map(|_| draw(&mut generator)).collect()
+}

@@ -1,0 +1,36 @@
+//! Times cuprim and its CUDA C++ peers in one run. `docs/performance.md` has the method.
+
+mod copies;
+mod harness;
+mod host;
+mod locks;
+mod peers;
+mod sweep;
+
+use anyhow::{Result, ensure};
+use clap::Parser;
+
+use crate::harness::Bench;
+
+cuprim::include_kernels!();
+
+/// Prints `case peer cuprim_us peer_us ratio`, tab-separated. A ratio above 1 favours cuprim.
+#[derive(Parser)]
+struct Options {
+    /// Run only the cases whose names contain one of these.
+    filters: Vec<String>,
+    /// Passed by `cargo bench`.
+    #[arg(long, hide = true)]
+    bench: bool,
+}
+
+fn main() -> Result<()> {
+    let bench = Bench::new(Options::parse().filters)?;
+    eprintln!("device: {}", bench.stream.device().name());
+    println!("case\tpeer\tcuprim_us\tpeer_us\tratio");
+    for group in [copies::run, locks::run, sweep::run, host::run] {
+        group(&bench)?;
+    }
+    ensure!(bench.has_reported(), "no case matches the filter");
+    Ok(())
+}

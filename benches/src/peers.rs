@@ -1,0 +1,55 @@
+//! Calling the C++ peers, which are shared libraries built by `cargo xtask peers`.
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use cuprim::AsView;
+use libloading::Library;
+
+pub struct Peers(Vec<Library>);
+
+impl Peers {
+    /// Loads every peer library in `$CUPRIM_PEERS`, or builds them first if that is not set.
+    pub fn load() -> Result<Self> {
+        let folder =
+            std::env::var_os("CUPRIM_PEERS").map_or_else(build, |folder| Ok(folder.into()))?;
+        let mut libraries = Vec::new();
+        for entry in folder.read_dir().with_context(|| format!("reading {}", folder.display()))? {
+            let entry = entry?;
+            if entry.file_name().to_string_lossy().starts_with("libpeer_") {
+                // SAFETY: these are this project's own libraries.
+                libraries.push(unsafe { Library::new(entry.path()) }?);
+            }
+        }
+        Ok(Self(libraries))
+    }
+
+    /// Runs a peer once, and gives its microseconds.
+    ///
+    /// # Safety
+    /// `arguments` are the peer's pointers and sizes, in order, and nothing else is using them.
+    pub unsafe fn call(&self, name: &str, arguments: &[usize]) -> Result<f64> {
+        type Peer = unsafe extern "C" fn(usize, usize, usize, usize, usize, usize) -> f64;
+        let mut words = [0; 6];
+        words[..arguments.len()].copy_from_slice(arguments);
+        let [a, b, c, d, e, f] = words;
+        // SAFETY: the caller's promise. These all travel in registers, so spare ones are ignored.
+        let time = self.0.iter().find_map(|library| unsafe {
+            library.get::<Peer>(name.as_bytes()).ok().map(|peer| peer(a, b, c, d, e, f))
+        });
+        time.with_context(|| format!("no peer library has `{name}`"))
+    }
+}
+
+fn build() -> Result<PathBuf> {
+    let mut xtask = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
+    let output = xtask.args(["xtask", "peers"]).stderr(std::process::Stdio::inherit()).output()?;
+    ensure!(output.status.success(), "`cargo xtask peers` failed");
+    Ok(String::from_utf8(output.stdout)?.trim().into())
+}
+
+/// A buffer's address, as a peer's argument.
+pub fn address(memory: impl AsView) -> usize {
+    memory.as_view().as_ptr().0
+}

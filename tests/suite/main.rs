@@ -1,0 +1,20 @@
+//! One suite for both back ends. The GPU half is ignored by default; `cargo xtask test` runs it
+//! where there is a GPU.
+
+mod atomics;
+mod best;
+mod buffers;
+mod collectives;
+mod copies;
+mod devices;
+mod faults;
+mod foreign;
+mod launch;
+mod layouts;
+mod locks;
+mod memory;
+mod numbers;
+mod schedule;
+mod shared_limit;
+mod sorted;
+mod streams;
