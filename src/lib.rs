@@ -1,7 +1,31 @@
-//! GPU primitives for optimization solvers.
+//! GPU primitives for optimization solvers, with kernels written in safe Rust.
+//!
+//! This is the crate that a solver's host code depends on. Its kernels go in a `#![no_std]` crate
+//! that depends on `cuprim-device`, which `cuprim-builder` compiles to PTX from a build script.
+//!
+//! ```
+//! use cuprim::{Device, Grid};
+//! use cuprim_device::prelude::*;
+//!
+//! #[kernel(block = 128)]
+//! fn cheapest(block: &mut Block, costs: &[f64], best: &Best<f64, ()>) {
+//!     for i in block.grid_indices(costs.len()) {
+//!         best.offer(block, costs[i], i as u64, ());
+//!     }
+//! }
+//!
+//! let stream = Device::emulated().stream()?; // or `Device::cuda(0)?`, with the `cuda` feature
+//! let (costs, mut best) = (stream.upload(&[4.0, 1.5, 3.0, 1.5])?, stream.best()?);
+//! stream.launch(cheapest, Grid(2), (&costs, &mut best))?;
+//! assert_eq!(stream.get(&best)?.map(|winner| winner.id), Some(1));
+//! # Ok::<(), cuprim::Error>(())
+//! ```
+
+mod sequence;
 
 pub use cuprim_device as device;
 pub use cuprim_device::{Element, Kernel, Key, Layout, Pod, bits, lock, param, space};
 pub use cuprim_host::*;
+pub use sequence::sequence;
 
 include_kernels!();

@@ -69,47 +69,60 @@ __device__ uint32_t hash(uint32_t id) {
   return mixed ^ (mixed >> 16);
 }
 
+// The layout of the Rust side's Mutex<[u32; 2]>.
 template <typename Lock>
-__global__ void construct(Lock* locks) {
-  new (locks + blockIdx.x) Lock;
+struct alignas(16) Guarded {
+  Lock lock;
+  alignas(8) uint32_t count = 0;
+  uint32_t least = UINT32_MAX;
+};
+
+template <typename Lock>
+__global__ void construct(Guarded<Lock>* cells) {
+  static_assert(sizeof(Guarded<Lock>) == 16);
+  new (cells + blockIdx.x) Guarded<Lock>;
 }
 
 template <typename Lock>
-__global__ void contend(Lock* locks, uint2* cells, uint32_t count, bool every_thread) {
+__global__ void contend(Guarded<Lock>* cells, uint32_t count, bool every_thread) {
   if (!every_thread && threadIdx.x != 0) return;
-  const uint32_t value = hash(blockIdx.x * blockDim.x + threadIdx.x), pick = value & (count - 1);
-  locks[pick].acquire();
-  const uint2 cell = cells[pick];
-  cells[pick] = {cell.x + 1, min(cell.y, value)};
-  locks[pick].release();
+  const uint32_t value = hash(blockIdx.x * blockDim.x + threadIdx.x);
+  Guarded<Lock>& cell = cells[value & (count - 1)];
+  cell.lock.acquire();
+  cell.count++;
+  cell.least = min(cell.least, value);
+  cell.lock.release();
 }
 
 template <typename Lock>
-double time_contention(Lock* locks, uint2* cells, size_t count, size_t blocks, bool every_thread) {
-  device_microseconds([&](cudaStream_t stream) { construct<<<count, 1, 0, stream>>>(locks); });
+double time_contention(void* memory, size_t count, size_t blocks, bool every_thread) {
+  auto* cells = static_cast<Guarded<Lock>*>(memory);
+  device_microseconds([&](cudaStream_t stream) { construct<<<count, 1, 0, stream>>>(cells); });
   return device_microseconds([&](cudaStream_t stream) {
-    contend<<<blocks, 256, 0, stream>>>(locks, cells, count, every_thread);
+    contend<<<blocks, 256, 0, stream>>>(cells, count, every_thread);
   });
 }
 
 struct Cell {
   double cost;
   uint64_t payload[2];
-  SleepingLock lock;
 };
+
+// Far from the cell, so that spinning on it does not hold up the comparison.
+__device__ SleepingLock cell_lock;
 
 __global__ void offer(const double* costs, Cell* cell) {
   const uint64_t id = blockIdx.x * blockDim.x + threadIdx.x;
   const double cost = costs[id];
   const volatile double& best = cell->cost;
   if (cost >= best) return;
-  cell->lock.acquire();
+  cell_lock.acquire();
   if (cost < best) {
     cell->cost = cost;
     cell->payload[0] = id;
     cell->payload[1] = ~id;
   }
-  cell->lock.release();
+  cell_lock.release();
 }
 
 __device__ float distance(float2 a, float2 b) {
@@ -185,16 +198,16 @@ double cuopt_copy_short(double* output, const double* input, size_t blocks) {
   return device_microseconds([&](cudaStream_t stream) { copy_short<<<blocks, 128, bytes, stream>>>(input, output); });
 }
 
-double cuopt_contend(SleepingLock* locks, uint2* cells, size_t count, size_t blocks, size_t every_thread) {
-  return time_contention(locks, cells, count, blocks, every_thread);
+double cuopt_contend(void* cells, size_t count, size_t blocks, size_t every_thread) {
+  return time_contention<SleepingLock>(cells, count, blocks, every_thread);
 }
 
-double libcudacxx_contend(Semaphore* locks, uint2* cells, size_t count, size_t blocks, size_t every_thread) {
-  static_assert(sizeof(Semaphore) <= 8, "the caller gives 8 bytes a lock");
-  return time_contention(locks, cells, count, blocks, every_thread);
+double libcudacxx_contend(void* cells, size_t count, size_t blocks, size_t every_thread) {
+  return time_contention<Semaphore>(cells, count, blocks, every_thread);
 }
 
-double cuopt_offer(const double* costs, Cell* cell, size_t blocks) {
+double cuopt_offer(const double* costs, void* memory, size_t blocks) {
+  Cell* cell = static_cast<Cell*>(memory);
   return device_microseconds([&](cudaStream_t stream) { offer<<<blocks, 256, 0, stream>>>(costs, cell); });
 }
 

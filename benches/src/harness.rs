@@ -13,6 +13,7 @@ use crate::peers::Peers;
 const FEWEST_RUNS: usize = 5;
 const MOST_RUNS: usize = 201;
 const TIME_FOR_EACH: Duration = Duration::from_millis(150);
+const TOO_SLOW_TO_REPEAT: Duration = Duration::from_secs(3);
 
 pub struct Bench {
     pub stream: Stream,
@@ -70,8 +71,12 @@ pub fn measure<S>(
     mut run: impl FnMut(&mut S) -> Result<f64>,
     is_right: impl FnOnce(&mut S) -> Result<bool>,
 ) -> Result<f64> {
-    run(state).with_context(|| format!("running {side}"))?;
+    let first = run(state).with_context(|| format!("running {side}"))?;
     ensure!(is_right(state)?, "{side} gave a wrong result");
+    if first > TOO_SLOW_TO_REPEAT.as_secs_f64() * 1e6 {
+        eprintln!("{side} took {:.1} s, so it was timed only once", first * 1e-6);
+        return Ok(first);
+    }
     let (start, mut times) = (Instant::now(), Vec::new());
     while times.len() < FEWEST_RUNS || (times.len() < MOST_RUNS && start.elapsed() < TIME_FOR_EACH)
     {

@@ -58,21 +58,16 @@ fn contention(
         ours.push((name, time));
     }
 
-    let room = stream.zeroed::<u64>(locks)?;
     for (peer, function) in [("cuopt", "cuopt_contend"), ("libcu++", "libcudacxx_contend")] {
-        let run = |cells: &mut cuprim::Buffer<[u32; 2]>| {
-            stream.write(&mut *cells, &fresh)?;
-            // SAFETY: there is room for this many locks and cells.
-            unsafe {
-                bench.time_peer(
-                    function,
-                    &[address(&room), address(cells), locks, blocks, every_thread.into()],
-                )
-            }
-        };
-        let theirs = measure(peer, &mut stream.zeroed(locks)?, run, |cells| {
-            Ok(stream.download(cells)? == expected)
-        })?;
+        let theirs = measure(
+            peer,
+            &mut stream.zeroed::<[[u32; 2]; 2]>(locks)?,
+            // SAFETY: there is room for this many cells, each a lock and then its data.
+            |cells| unsafe {
+                bench.time_peer(function, &[address(cells), locks, blocks, every_thread.into()])
+            },
+            |cells| Ok(stream.download(cells)?.iter().map(|[_, data]| data).eq(&expected)),
+        )?;
         ours.iter().for_each(|(name, time)| bench.report(name, peer, *time, theirs));
     }
     Ok(())
@@ -93,15 +88,16 @@ fn best(bench: &Bench) -> Result<()> {
         },
         |best| Ok(stream.get(best)? == Some(Winner { cost, id, payload: [id, !id] })),
     )?;
+    eprintln!("OURS {ours}");
     let theirs = measure(
         "cuopt",
-        &mut stream.zeroed_scalar::<[u64; 4]>()?,
+        &mut stream.zeroed_scalar::<[u64; 3]>()?,
         |cell| {
-            stream.set(&mut *cell, [f64::INFINITY.to_bits(), 0, 0, 0])?;
+            stream.set(&mut *cell, [f64::INFINITY.to_bits(), 0, 0])?;
             // SAFETY: there is a cost for each thread, and the cell has the peer's layout.
             unsafe { bench.time_peer("cuopt_offer", &[address(&costs), address(cell), BLOCKS]) }
         },
-        |cell| Ok(stream.get(cell)? == [cost.to_bits(), id, !id, 0]),
+        |cell| Ok(stream.get(cell)? == [cost.to_bits(), id, !id]),
     )?;
     bench.report("best_offer", "cuopt", ours, theirs);
     Ok(())

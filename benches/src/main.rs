@@ -28,7 +28,7 @@ fn main() -> Result<()> {
     let bench = Bench::new(Options::parse().filters)?;
     eprintln!("device: {}", bench.stream.device().name());
     println!("case\tpeer\tcuprim_us\tpeer_us\tratio");
-    for group in [copies::run, locks::run, sweep::run, host::run] {
+    for group in [copies::run, sweep::run, host::run, locks::run] {
         group(&bench)?;
     }
     ensure!(bench.has_reported(), "no case matches the filter");

@@ -15,12 +15,15 @@ pub(crate) const VARIABLES: [&str; 2] = ["RUST_SRC_PATH", "CUPRIM_BUILD_CACHE"];
 const FLAGS: [&str; 3] = [
     "-Zmir-enable-passes=-JumpThreading",
     "-Cllvm-args=--force-attribute=convergent",
-    "-Ctarget-feature=+ptx70",
+    "-Ctarget-feature=+ptx74",
 ];
 
 /// An array stays in registers only if every call and loop that indexes it is flattened.
-const FLATTEN: [&str; 2] =
-    ["-Cllvm-args=--inline-threshold=2000", "-Cllvm-args=--unroll-threshold=4000"];
+const FLATTEN: [&str; 3] = [
+    "-Cllvm-args=--unroll-partial-threshold=200",
+    "-Cllvm-args=--inline-threshold=2000",
+    "-Cllvm-args=--unroll-threshold=4000",
+];
 
 /// What the outer cargo gives a build script, and the inner one must not inherit.
 const OUTER_PREFIXES: [&str; 5] =
@@ -68,15 +71,20 @@ impl Toolchain {
             None => Path::new(run(rustc().arg("--print=sysroot"), "rustc")?.trim())
                 .join("lib/rustlib/src/rust/library"),
         };
+        let cache = env::var_os("CUPRIM_BUILD_CACHE").map_or(env!("OUT_DIR").into(), PathBuf::from);
+        Self::at(&library, &cache)
+    }
+
+    /// Like [`find`](Self::find), given `rust-src`'s `library` folder and a folder for the cache.
+    pub fn at(library: &Path, root: &Path) -> Result<Self, Error> {
         let core = library.join("core/src/lib.rs");
         if !core.is_file() {
-            return Err(Error::NoRustSrc { looked_in: library });
+            return Err(Error::NoRustSrc { looked_in: library.into() });
         }
         let key =
             blake3::hash(format!("{}{FLAGS:?}", run(rustc().arg("-vV"), "rustc")?).as_bytes());
-        let root = env::var_os("CUPRIM_BUILD_CACHE").map_or(env!("OUT_DIR").into(), PathBuf::from);
         let toolchain =
-            Self { cache: std::path::absolute(&root).at(&root)?.join(&key.to_hex()[..16]) };
+            Self { cache: std::path::absolute(root).at(root)?.join(&key.to_hex()[..16]) };
         toolchain.build_sysroot(&core)?;
         Ok(toolchain)
     }

@@ -7,9 +7,10 @@
 use crate::Number;
 use crate::arch::{float32, float64};
 
-/// Declares each function once, with its `f32` and `f64` implementations.
+/// Declares each function once: when to inline it, and its `f32` and `f64` implementations. A copy
+/// of `cos` at every call would take the driver seconds to compile.
 macro_rules! functions {
-    ($($(#[$doc:meta])* $name:ident($($arg:ident),*) = $single:path, $double:path;)*) => {
+    ($($(#[$doc:meta])* $inline:ident $name:ident($($arg:ident),*) = $single:path, $double:path;)*) => {
         /// `f32` or `f64`.
         pub trait Float: Number {
             #[doc(hidden)]
@@ -26,11 +27,11 @@ macro_rules! functions {
         }
 
         impl Functions<f32> for Table {
-            $(#[inline(always)] fn $name($($arg: f32),*) -> f32 { $single($($arg),*) })*
+            $(#[inline($inline)] fn $name($($arg: f32),*) -> f32 { $single($($arg),*) })*
         }
 
         impl Functions<f64> for Table {
-            $(#[inline(always)] fn $name($($arg: f64),*) -> f64 { $double($($arg),*) })*
+            $(#[inline($inline)] fn $name($($arg: f64),*) -> f64 { $double($($arg),*) })*
         }
 
         $($(#[$doc])*
@@ -53,57 +54,57 @@ impl Float for f64 {
 
 functions! {
     /// The square root, correctly rounded.
-    sqrt(x) = float32::sqrt, float64::sqrt;
+    always sqrt(x) = float32::sqrt, float64::sqrt;
     /// `a * b + c` with one rounding.
-    mul_add(a, b, c) = float32::fma, float64::fma;
+    always mul_add(a, b, c) = float32::fma, float64::fma;
     /// Rounds down.
-    floor(x) = float32::floor, float64::floor;
+    always floor(x) = float32::floor, float64::floor;
     /// Rounds up.
-    ceil(x) = float32::ceil, float64::ceil;
+    always ceil(x) = float32::ceil, float64::ceil;
     /// Rounds toward zero.
-    trunc(x) = float32::trunc, float64::trunc;
+    always trunc(x) = float32::trunc, float64::trunc;
     /// Rounds to the nearest integer, halves away from zero.
-    round(x) = libm::roundf, libm::round;
+    always round(x) = libm::roundf, libm::round;
     /// Rounds to the nearest integer, halves to the even one.
-    round_ties_even(x) = float32::round_ties_even, float64::round_ties_even;
+    always round_ties_even(x) = float32::round_ties_even, float64::round_ties_even;
     /// The exact remainder of `x / y`. Use this rather than `%`, which the GPU only approximates.
-    rem(x, y) = libm::fmodf, libm::fmod;
+    never rem(x, y) = libm::fmodf, libm::fmod;
     /// The cube root.
-    cbrt(x) = libm::cbrtf, libm::cbrt;
+    never cbrt(x) = libm::cbrtf, libm::cbrt;
     /// `sqrt(x² + y²)` without overflow in between.
-    hypot(x, y) = libm::hypotf, libm::hypot;
+    never hypot(x, y) = libm::hypotf, libm::hypot;
     /// `e` to the power `x`.
-    exp(x) = libm::expf, libm::exp;
+    never exp(x) = libm::expf, libm::exp;
     /// 2 to the power `x`.
-    exp2(x) = libm::exp2f, libm::exp2;
+    never exp2(x) = libm::exp2f, libm::exp2;
     /// `exp(x) - 1`, accurate near zero.
-    exp_m1(x) = libm::expm1f, libm::expm1;
+    never exp_m1(x) = libm::expm1f, libm::expm1;
     /// The natural logarithm.
-    ln(x) = libm::logf, libm::log;
+    never ln(x) = libm::logf, libm::log;
     /// `ln(1 + x)`, accurate near zero.
-    ln_1p(x) = libm::log1pf, libm::log1p;
+    never ln_1p(x) = libm::log1pf, libm::log1p;
     /// The logarithm to base 2.
-    log2(x) = libm::log2f, libm::log2;
+    never log2(x) = libm::log2f, libm::log2;
     /// The logarithm to base 10.
-    log10(x) = libm::log10f, libm::log10;
+    never log10(x) = libm::log10f, libm::log10;
     /// `x` to the power `y`.
-    powf(x, y) = libm::powf, libm::pow;
+    never powf(x, y) = libm::powf, libm::pow;
     /// The sine of an angle in radians.
-    sin(x) = libm::sinf, libm::sin;
+    never sin(x) = libm::sinf, libm::sin;
     /// The cosine of an angle in radians.
-    cos(x) = libm::cosf, libm::cos;
+    never cos(x) = libm::cosf, libm::cos;
     /// The tangent of an angle in radians.
-    tan(x) = libm::tanf, libm::tan;
+    never tan(x) = libm::tanf, libm::tan;
     /// The arcsine, in radians.
-    asin(x) = libm::asinf, libm::asin;
+    never asin(x) = libm::asinf, libm::asin;
     /// The arccosine, in radians.
-    acos(x) = libm::acosf, libm::acos;
+    never acos(x) = libm::acosf, libm::acos;
     /// The arctangent, in radians.
-    atan(x) = libm::atanf, libm::atan;
+    never atan(x) = libm::atanf, libm::atan;
     /// The angle of the point `(x, y)`, in radians.
-    atan2(y, x) = libm::atan2f, libm::atan2;
+    never atan2(y, x) = libm::atan2f, libm::atan2;
     /// The hyperbolic tangent.
-    tanh(x) = libm::tanhf, libm::tanh;
+    never tanh(x) = libm::tanhf, libm::tanh;
 }
 
 macro_rules! approximations {

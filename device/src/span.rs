@@ -148,9 +148,8 @@ impl<'a, T: Pod, S: Space> Span<'a, T, S> {
 
     /// Reads every element in order, with no check for each.
     #[inline(always)]
-    pub fn iter(self) -> impl DoubleEndedIterator<Item = T> + ExactSizeIterator + use<'a, T, S> {
-        // SAFETY: the range stops at the length.
-        (0..self.len).map(move |index| unsafe { arch::load(S::MEMORY, self.address(index)) })
+    pub fn iter(self) -> Iter<'a, T, S> {
+        Iter { span: self, next: 0 }
     }
 
     /// The same bytes as another type, or `None` if they are misaligned or the wrong length for it.
@@ -172,6 +171,46 @@ impl<'a, T: Pod, S: Space> Span<'a, T, S> {
         arch::to_pointer(S::MEMORY, self.address).cast()
     }
 }
+
+impl<'a, T: Pod, S: Space> IntoIterator for Span<'a, T, S> {
+    type Item = T;
+    type IntoIter = Iter<'a, T, S>;
+
+    #[inline(always)]
+    fn into_iter(self) -> Self::IntoIter {
+        self.iter()
+    }
+}
+
+/// The elements of a [`Span`], each read when it is reached.
+#[derive(Clone, Debug)]
+pub struct Iter<'a, T, S> {
+    span: Span<'a, T, S>,
+    next: usize,
+}
+
+impl<T: Pod, S: Space> Iterator for Iter<'_, T, S> {
+    type Item = T;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<T> {
+        // LLVM threads no jumps on a GPU, so a branch here would stay beside the caller's own and
+        // keep the loop from being unrolled.
+        let more = self.next < self.span.len;
+        // SAFETY: only an index below the length is loaded.
+        let item = unsafe { arch::load_if(more, S::MEMORY, self.span.address(self.next)) };
+        self.next += 1;
+        more.then_some(item)
+    }
+
+    #[inline(always)]
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        let left = self.span.len.saturating_sub(self.next);
+        (left, Some(left))
+    }
+}
+
+impl<T: Pod, S: Space> ExactSizeIterator for Iter<'_, T, S> {}
 
 #[cold]
 #[inline(never)]

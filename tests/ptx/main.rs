@@ -1,1 +1,177 @@
-fn main() {}
+//! Reads the test kernels' PTX, so that a new compiler cannot bring back a known trap unnoticed.
+//! `docs/toolchain.md` describes each.
+
+mod code {
+    use std::fs;
+
+    use cuprim_tests::PTX_FOLDER;
+
+    fn module(arch: u32, kernel: &str) -> String {
+        let file = format!("{PTX_FOLDER}/sm_{arch}/cuprim_test_kernels_{kernel}.ptx");
+        fs::read_to_string(&file).unwrap_or_else(|error| panic!("{file}: {error}"))
+    }
+
+    /// The kernel's own body, without the panic handler and other functions that it calls.
+    fn body(arch: u32, kernel: &str) -> String {
+        module(arch, kernel).split_once(".visible .entry").unwrap().1.into()
+    }
+
+    #[track_caller]
+    fn expect(kernel: &str, counts: &[(&str, usize)]) {
+        for arch in [70, 80] {
+            let body = body(arch, kernel);
+            for &(text, count) in counts {
+                assert_eq!(body.matches(text).count(), count, "`{text}` for sm_{arch} in {body}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_barrier_is_not_copied_into_both_arms_of_a_branch() {
+        expect(
+            "collectives_guarded_copy",
+            &[("barrier.sync", 1), ("bar.sync", 0), (".aligned", 0)],
+        );
+    }
+
+    #[test]
+    fn nor_is_a_call_to_a_function_with_a_barrier() {
+        expect("collectives_guarded_call", &[("call.uni", 1), ("barrier.sync", 0)]);
+        assert_eq!(module(80, "collectives_guarded_call").matches("barrier.sync").count(), 1);
+    }
+
+    #[test]
+    fn nor_are_shuffles_votes_and_matches() {
+        expect(
+            "collectives_guarded_warp",
+            &[("shfl.sync", 1), ("vote.sync", 1), ("match.any.sync", 1)],
+        );
+    }
+
+    #[test]
+    fn no_convergent_instruction_is_inline_assembly() {
+        for arch in [70, 80] {
+            for kernel in ["locks_count_3", "best_offer_all_f64", "collectives_block_collectives"] {
+                let body = body(arch, kernel);
+                assert!(body.contains("begin inline asm") && body.contains(".sync"));
+                for block in body.split("// begin inline asm").skip(1) {
+                    let assembly = block.split_once("// end inline asm").unwrap().0;
+                    assert!(
+                        !assembly.contains(".sync") && !assembly.contains("activemask"),
+                        "{assembly}"
+                    );
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn an_atomic_keeps_its_ordering_and_scope() {
+        expect("atomics_ordered_add", &[("atom.acq_rel.gpu.global.add.u32", 1), (".sys", 0)]);
+    }
+
+    #[test]
+    fn a_device_lock_acquires_and_releases_at_gpu_scope_only() {
+        let wanted = [
+            ("atom.acquire.gpu.global", 1),
+            ("red.release.gpu.global", 1),
+            (".cta.", 0),
+            (".sys", 0),
+        ];
+        expect("locks_device_lock_only", &wanted);
+        assert!(body(80, "locks_device_lock_only").contains("ld.acquire.gpu.global"));
+    }
+
+    #[test]
+    fn a_block_lock_acquires_and_releases_at_cta_scope_only() {
+        let wanted = [
+            ("atom.acquire.cta.shared", 1),
+            ("red.release.cta.shared", 1),
+            (".gpu", 0),
+            (".sys", 0),
+        ];
+        expect("locks_block_lock_only", &wanted);
+        assert!(body(80, "locks_block_lock_only").contains("ld.acquire.cta.shared"));
+    }
+
+    #[test]
+    fn shared_memory_is_declared_and_addressed_as_shared() {
+        assert!(
+            module(70, "layouts_read_next_slot")
+                .contains(".extern .shared .align 128 .b8 cuprim_shared[];")
+        );
+        let wanted = [
+            ("st.relaxed.cta.shared.b32 [%r", 1),
+            ("ld.relaxed.cta.shared.b32", 1),
+            ("cvta.shared", 0),
+        ];
+        expect("layouts_read_next_slot", &wanted);
+    }
+
+    #[test]
+    fn a_copy_moves_16_bytes_at_a_time_with_four_loads_in_flight() {
+        let (old, new) =
+            (body(70, "copies_through_shared_f32"), body(80, "copies_through_shared_f32"));
+        assert!(new.contains("cp.async.cg.shared.global") && !old.contains("cp.async"));
+        for (load, store) in [
+            ("ld.global.nc.v", "st.relaxed.cta.shared.v4"),
+            ("ld.relaxed.cta.shared.v4", "st.relaxed.cta.global.v4"),
+        ] {
+            assert!(
+                old.split(store).any(|between| between.matches(load).count() >= 4),
+                "{load} in {old}"
+            );
+        }
+    }
+
+    #[test]
+    fn values_stay_in_registers() {
+        for kernel in [
+            "copies_through_shared_f32",
+            "collectives_block_collectives",
+            "sorted_extremes",
+            "locks_count_3",
+            "numbers_random_values",
+        ] {
+            expect(kernel, &[("ld.local", 0)]);
+        }
+    }
+
+    #[test]
+    fn a_loop_over_a_span_is_unrolled_and_has_no_check() {
+        let body = body(80, "layouts_sum_span");
+        assert!(
+            body.matches("ld.relaxed.cta.global").count() >= 4 && !body.contains("call"),
+            "{body}"
+        );
+    }
+
+    #[test]
+    fn floats_are_never_contracted() {
+        expect("numbers_multiply_then_add", &[("mul.rn.f32", 1), ("add.rn.f32", 1), ("fma", 0)]);
+    }
+
+    #[test]
+    fn a_panic_brings_no_formatting_code() {
+        let module = module(80, "launch_read_at");
+        assert!(
+            module.contains("cuprim_report_panic")
+                && !module.contains("Formatter")
+                && !module.contains("Display")
+        );
+    }
+
+    #[test]
+    fn each_module_has_one_kernel_with_its_bounds_and_nothing_unresolved() {
+        assert!(module(80, "launch_fixed_places").contains(".reqntid 4,3,5"));
+        assert!(module(80, "launch_add_one").contains(".maxntid 128\n.minnctapersm 2"));
+        for arch in [70, 80] {
+            for file in fs::read_dir(format!("{PTX_FOLDER}/sm_{arch}")).unwrap() {
+                let text = fs::read_to_string(file.unwrap().path()).unwrap();
+                let counts = [".entry ", ".extern .func", &format!(".target sm_{arch}")]
+                    .map(|wanted| text.matches(wanted).count());
+                assert_eq!(counts, [1, 0, 1]);
+            }
+        }
+    }
+}

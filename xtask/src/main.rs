@@ -1,3 +1,70 @@
-//! Tasks.
+//! The project's commands. Each installs what it needs under `target/`.
 
-fn main() {}
+mod bundle;
+mod cargo;
+mod consumer;
+mod peers;
+mod report;
+mod shell;
+mod test;
+mod tools;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Parser;
+
+use crate::cargo::Cargo;
+use crate::tools::Tools;
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask", about = "cuprim's commands")]
+enum Task {
+    /// Solve a travelling salesman problem, on the GPU if there is one. `demo --help` has the options.
+    #[command(disable_help_flag = true)]
+    Demo {
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<OsString>,
+    },
+    /// Run every check, on the GPU too if there is one.
+    Test,
+    /// Build the tests, the benchmark and the example into a folder for a GPU machine without Rust.
+    Bundle { folder: PathBuf },
+    /// Build and run a project outside the checkout, from the packaged crates.
+    Consumer,
+    /// Build the benchmark's CUDA C++ peers, and print the folder that holds them.
+    Peers,
+}
+
+fn demo(tools: &Tools, arguments: &[OsString]) -> Result<ExitCode> {
+    let wants_gpu =
+        !arguments.iter().any(|argument| argument == "--emulator" || argument == "--help");
+    let cargo =
+        if wants_gpu && tools::has_gpu() { Cargo::with_cuda(tools)? } else { Cargo::plain() };
+    let program = cargo.executable(&["build", "--release", "--package=tsp"])?;
+    // Started from here, so that the user's relative paths mean what they meant.
+    let status = std::process::Command::new(program).args(arguments).status()?;
+    Ok(ExitCode::from(status.code().map_or(1, |code| code as u8)))
+}
+
+fn main() -> ExitCode {
+    let tools = Tools::new();
+    let done = |()| ExitCode::SUCCESS;
+    let result = match Task::parse() {
+        Task::Demo { arguments } => demo(&tools, &arguments),
+        Task::Test => test::run(&tools).map(done),
+        Task::Bundle { folder } => bundle::write(&tools, &folder).map(done),
+        Task::Consumer => {
+            Cargo::with_cuda(&tools).and_then(|cargo| consumer::check(&cargo)).map(done)
+        }
+        Task::Peers => {
+            peers::build(&tools).map(|folder| println!("{}", folder.display())).map(done)
+        }
+    };
+    result.unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        ExitCode::FAILURE
+    })
+}

@@ -46,8 +46,8 @@ impl<S: LockSpace> Lock<S> {
     const HALF_BITS: u32 = if Self::WIDE { 32 } else { 16 };
     const HALF: u32 = u32::MAX >> (32 - Self::HALF_BITS);
     const ONE_TICKET: u64 = 1 << Self::HALF_BITS;
-    /// Well under the time a turn takes, since a sleep can last twice what was asked.
-    const NANOSECONDS_PER_PLACE: u32 = if Self::WIDE { 200 } else { 20 };
+    /// Under half the time a turn takes, since a sleep can last twice what was asked.
+    const NANOSECONDS_PER_PLACE: u32 = if Self::WIDE { 350 } else { 20 };
 
     /// Waits for the lock. Threads get it in the order in which they asked.
     #[inline(always)]

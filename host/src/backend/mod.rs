@@ -33,6 +33,7 @@ pub(crate) struct CodeFacts {
 /// A launch that has been validated.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct RawLaunch {
+    #[cfg_attr(not(feature = "cuda"), expect(dead_code))]
     pub(crate) stream: RawStream,
     pub(crate) grid: [u32; 3],
     pub(crate) block: [u32; 3],

@@ -80,7 +80,6 @@ functions! {
 pub(super) const SUCCESS: u32 = 0;
 pub(super) const OUT_OF_MEMORY: u32 = 2;
 pub(super) const NO_DEVICE: u32 = 100;
-pub(super) const NOT_FOUND: u32 = 500;
 pub(super) const NOT_READY: u32 = 600;
 
 pub(super) const STREAM_NON_BLOCKING: c_uint = 1;

@@ -12,6 +12,9 @@ use crate::{Error, Result};
 
 const LOG_BYTES: usize = 16 << 10;
 
+/// How the variable that the panic handler reads is declared, in a kernel that can panic.
+const PANIC_STATE: &str = ".b8 cuprim_panic[16]";
+
 struct Module {
     context: &'static Context,
     handle: CUmodule,
@@ -41,6 +44,7 @@ impl CudaCode {
                 expected: "free of NUL bytes",
             })
         };
+        let can_panic = ptx.contains(PANIC_STATE);
         let (ptx, entry) = (text(ptx)?, text(entry)?);
         let loaded = |status: Status, log: &[u8]| {
             status.result().map_err(|cause| {
@@ -75,7 +79,9 @@ impl CudaCode {
             }),
             &[],
         )?;
-        module.report_panics_as(kernel)?;
+        if can_panic {
+            module.report_panics_as(kernel)?;
+        }
 
         let attribute = |which| {
             let mut value = 0;
@@ -95,22 +101,15 @@ impl CudaCode {
 }
 
 impl Module {
-    /// Points the panic handler at the context's record. A kernel that cannot panic has none.
+    /// Points the panic handler at the context's record.
     fn report_panics_as(&self, kernel: &str) -> Result<()> {
         let (context, mut address, mut bytes, mut stream) = (self.context, 0, 0, null_mut());
         let state = context.panic_state(kernel);
-        // SAFETY: the variable is written only if it has the size of `state`, which outlives the wait.
+        // SAFETY: the variable has the size of `state`, which outlives the wait.
         unsafe {
             let name = c"cuprim_panic".as_ptr();
-            let found = context.status(|| {
-                call!(cuModuleGetGlobal_v2(&mut address, &mut bytes, self.handle, name))
-            });
-            if found.code == api::NOT_FOUND
-                || (found.code == api::SUCCESS && bytes != size_of_val(&state))
-            {
-                return Ok(());
-            }
-            context.check(found)?;
+            context
+                .run(|| call!(cuModuleGetGlobal_v2(&mut address, &mut bytes, self.handle, name)))?;
             context.run(|| call!(cuStreamCreate(&mut stream, api::STREAM_NON_BLOCKING)))?;
             let written = context
                 .run(|| call!(cuMemcpyHtoDAsync_v2(address, state.as_ptr().cast(), bytes, stream)))

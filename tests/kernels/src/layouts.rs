@@ -89,3 +89,12 @@ pub fn span_methods(_: &mut Block, span: Global<u32>, out: Global<u32>) {
     ];
     results.iter().enumerate().for_each(|(i, &result)| out.set(i, result));
 }
+
+#[kernel(block = 1)]
+pub fn sum_span(_: &mut Block, span: Global<u32>, total: GlobalSlot<u32>) {
+    let mut sum = 0;
+    for value in span {
+        sum += value;
+    }
+    total.set(sum);
+}

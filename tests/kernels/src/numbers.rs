@@ -87,3 +87,8 @@ pub fn powers(_: &mut Block, inputs: &[u32], mut out: Out<[u32; 3]>) {
 pub fn slices_equal(_: &mut Block, left: &[u8], right: &[u8], equal: GlobalSlot<u32>) {
     equal.set((left == right).into());
 }
+
+#[kernel(block = 1)]
+pub fn multiply_then_add(_: &mut Block, a: f32, b: f32, c: f32, result: GlobalSlot<f32>) {
+    result.set(a * b + c);
+}

@@ -63,7 +63,7 @@ pub fn to_address(memory: Memory, pointer: *const u8) -> usize {
 
 /// One `ld` or `st` in either state space; `rest` follows the state space's name.
 macro_rules! access {
-    ($op:literal, $memory:expr, $address:expr, $rest:literal, $($operands:tt)*) => {
+    ($op:literal, $memory:expr, $address:expr, $rest:expr, $($operands:tt)*) => {
         match $memory {
             Memory::Global => asm!(concat!($op, ".relaxed.cta.global", $rest),
                 at = in(reg64) $address, $($operands)*),
@@ -73,10 +73,39 @@ macro_rules! access {
     };
 }
 
+/// An `ld`, under a predicate if there is a condition.
+macro_rules! fetch {
+    ($condition:ident, $memory:expr, $address:expr, $rest:literal, $($outputs:tt)*) => {
+        match $condition {
+            None => access!("ld", $memory, $address, $rest, $($outputs)*, options(readonly, nostack)),
+            Some(wanted) => access!(
+                "{{ .reg .pred p; setp.ne.u32 p, {wanted}, 0; @p ld", $memory, $address,
+                concat!($rest, " }}"), wanted = in(reg32) u32::from(wanted), $($outputs)*,
+                options(readonly, nostack)),
+        }
+    };
+}
+
 /// # Safety
 /// `address` is aligned for `T` and points at a `T` in `memory`.
 #[inline(always)]
 pub unsafe fn load<T: Pod>(memory: Memory, address: usize) -> T {
+    // SAFETY: the caller's promise.
+    unsafe { load_parts(None, memory, address) }
+}
+
+/// Loads if `wanted`, and otherwise gives any value, without a branch.
+///
+/// # Safety
+/// As for [`load`], if `wanted`.
+#[inline(always)]
+pub unsafe fn load_if<T: Pod>(wanted: bool, memory: Memory, address: usize) -> T {
+    // SAFETY: the caller's promise.
+    unsafe { load_parts(Some(wanted), memory, address) }
+}
+
+#[inline(always)]
+unsafe fn load_parts<T: Pod>(condition: Option<bool>, memory: Memory, address: usize) -> T {
     let mut value = MaybeUninit::<T>::uninit();
     let width = align_of::<T>().min(16);
     for part in 0..size_of::<T>() / width {
@@ -87,9 +116,8 @@ pub unsafe fn load<T: Pod>(memory: Memory, address: usize) -> T {
             match width {
                 16 => {
                     let (a, b, c, d): (u32, u32, u32, u32);
-                    access!("ld", memory, at, ".v4.b32 {{{a}, {b}, {c}, {d}}}, [{at}];",
-                        a = out(reg32) a, b = out(reg32) b, c = out(reg32) c, d = out(reg32) d,
-                        options(readonly, nostack));
+                    fetch!(condition, memory, at, ".v4.b32 {{{a}, {b}, {c}, {d}}}, [{at}];",
+                        a = out(reg32) a, b = out(reg32) b, c = out(reg32) c, d = out(reg32) d);
                     to.cast::<[u32; 4]>().write([a, b, c, d]);
                 }
                 8 => access!(
@@ -118,8 +146,8 @@ pub unsafe fn load<T: Pod>(memory: Memory, address: usize) -> T {
                 ),
                 _ => {
                     let byte: u16;
-                    access!("ld", memory, at, ".u8 {v}, [{at}];",
-                        v = out(reg16) byte, options(readonly, nostack));
+                    fetch!(condition, memory, at, ".u8 {v}, [{at}];",
+                        v = out(reg16) byte);
                     to.cast::<u8>().write(byte as u8);
                 }
             }
@@ -190,7 +218,7 @@ pub unsafe fn copy_async<U: Pod>(shared: usize, global: usize) {
         if !ASYNC_COPY {
             store::<U>(Memory::Shared, shared, load(Memory::Global, global));
         } else if size_of::<U>() == 16 {
-            asm!("cp.async.cg.shared.global [{}], [{}], 16;",
+            asm!("cp.async.cg.shared.global.L2::256B [{}], [{}], 16;",
                 in(reg32) shared as u32, in(reg64) global, options(nostack));
         } else {
             asm!("cp.async.ca.shared.global [{}], [{}], {};",

@@ -1,0 +1,5 @@
+//! A bit cast cannot read past its source.
+
+fn main() {
+    cuprim::bits::cast::<u32, u64>(1);
+}

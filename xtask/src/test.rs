@@ -1,0 +1,131 @@
+//! `cargo xtask test`: every check, in the order that fails soonest.
+
+use std::env;
+use std::num::NonZero;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+use cuprim_builder::Arch;
+
+use crate::cargo::{Cargo, built_ptx, device_toolchain};
+use crate::report::Report;
+use crate::shell::{self, files, root};
+use crate::tools::{CUDA, LINTERS, Tools, has_gpu};
+use crate::{consumer, peers};
+
+const KERNEL_CRATES: [&str; 5] = [
+    "cuprim-device",
+    "cuprim-kernels",
+    "cuprim-test-kernels",
+    "cuprim-bench-kernels",
+    "tsp-kernels",
+];
+const DENY_WARNINGS: [&str; 3] = ["--", "-D", "warnings"];
+const SUITE: [&str; 2] = ["test", "--test=suite"];
+
+pub fn run(tools: &Tools) -> Result<()> {
+    let mut report = Report::new(env::var_os("CI").is_some());
+    let (plain, cuda) = (Cargo::plain(), || Cargo::with_cuda(tools));
+    let clippy =
+        |cargo: &Cargo| shell::run(cargo.command(&["clippy", "--all-targets"]).args(DENY_WARNINGS));
+
+    report.check("rustfmt", || shell::run(&mut plain.command(&["fmt", "--all", "--check"])));
+    report.check("clang-format", || {
+        let mut formatter = Command::new(tools.program(&LINTERS, "clang-format")?);
+        shell::run(
+            formatter
+                .args(["--dry-run", "--Werror"])
+                .args(files(&peers::sources(), &["cu", "cuh"])?),
+        )
+    });
+    report.check("shellcheck", || {
+        let mut checker = Command::new(tools.program(&LINTERS, "shellcheck")?);
+        shell::run(checker.current_dir(root()).args([".ci/run", "xtask/assets/run"]))
+    });
+    report.check("clippy", || clippy(&plain));
+    report.check("clippy with cuda", || clippy(&cuda()?));
+    report.check("clippy on the GPU target", || clippy_for_gpu(tools));
+    report.check("documentation", || {
+        shell::run(plain.command(&["doc", "--no-deps", "--lib"]).env("RUSTDOCFLAGS", "-D warnings"))
+    });
+
+    report.check("tests on the emulator", || {
+        shell::run(&mut plain.command(&["test", "--no-fail-fast"]))
+    });
+    if env::var_os("CUPRIM_TSPLIB").is_some() || root().join("../shared/tsplib").is_dir() {
+        report.check("TSPLIB instances", || {
+            shell::run(&mut plain.command(&[
+                "test",
+                "--tests",
+                "--",
+                "--ignored",
+                "real_instances",
+            ]))
+        });
+    } else {
+        report.skip("TSPLIB instances", "set CUPRIM_TSPLIB to a folder of them");
+    }
+    report.check("tests of the PTX and the driver layer", || {
+        let filters = ["--", "driver::", "devices::", "code::"];
+        shell::run(cuda()?.command(&SUITE).args(["--test=ptx", "--lib"]).args(filters))
+    });
+    report.check("ptxas", || {
+        let ptxas = tools.program(&CUDA, "ptxas")?;
+        assemble(&ptxas, &built_ptx(&mut cuda()?.command(&["check"]))?)
+    });
+    report.check("the benchmark's peers", || peers::build(tools).map(drop));
+    report.check("a project outside the checkout", || consumer::check(&cuda()?));
+
+    for arch in ["70", "80"] {
+        let name = format!("tests on the GPU, with sm_{arch} PTX");
+        if has_gpu() {
+            report.check(&name, || {
+                shell::run(
+                    cuda()?.command(&SUITE).args(["--", "--ignored"]).env("CUPRIM_MAX_ARCH", arch),
+                )
+            });
+        } else {
+            report.skip(&name, "there is no GPU");
+        }
+    }
+    report.finish()
+}
+
+fn clippy_for_gpu(tools: &Tools) -> Result<()> {
+    let toolchain = device_toolchain(tools)?;
+    Arch::ALL.iter().try_for_each(|&arch| {
+        let packages = KERNEL_CRATES.map(|name| format!("--package={name}"));
+        shell::run(
+            toolchain.cargo("clippy", arch).current_dir(root()).args(packages).args(DENY_WARNINGS),
+        )
+    })
+}
+
+/// Assembles each module for the oldest card that would load it. `ptxas` 13 starts at sm_75.
+fn assemble(ptxas: &Path, modules: &[PathBuf]) -> Result<()> {
+    ensure!(!modules.is_empty(), "the build made no PTX");
+    let one = |module: &PathBuf| {
+        let card = if module.parent().is_some_and(|folder| folder.ends_with("sm_70")) {
+            "sm_75"
+        } else {
+            "sm_80"
+        };
+        shell::run(
+            Command::new(ptxas)
+                .args(["--warning-as-error", "-arch", card, "-o", "/dev/null"])
+                .arg(module),
+        )
+    };
+    let share =
+        modules.len().div_ceil(std::thread::available_parallelism().map_or(1, NonZero::get));
+    std::thread::scope(|scope| {
+        let workers: Vec<_> = modules
+            .chunks(share)
+            .map(|part| scope.spawn(|| part.iter().try_for_each(one)))
+            .collect();
+        workers.into_iter().try_for_each(|worker| worker.join().expect("a worker does not panic"))
+    })?;
+    println!("{} modules assembled", modules.len());
+    Ok(())
+}
