@@ -1,3 +1,13 @@
-//! Kernels.
+//! The kernels of the travelling salesman example, for the GPU and the emulator alike.
 #![no_std]
 #![forbid(unsafe_code)]
+
+mod distance;
+mod moves;
+mod neighbours;
+mod search;
+mod tour;
+
+pub use distance::{Distances, Metric, Point};
+pub use neighbours::{NEIGHBOURS, nearest_neighbours};
+pub use search::{Round, Workspace, WorkspaceLens, search, workspace_lens};

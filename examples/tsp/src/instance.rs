@@ -1,0 +1,70 @@
+//! A problem to solve, on the host and on a device.
+
+use cuprim::device::Philox;
+use cuprim::{Buffer, Stream};
+use tsp_kernels::{Distances, Metric, Point};
+
+/// Up to this many cities, GEO's slow distances are worked out once and looked up.
+const TABULATED_CITIES: usize = 1024;
+
+/// A symmetric travelling salesman problem. Cities are numbered from zero.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Instance {
+    /// What to call it.
+    pub name: String,
+    /// The number of cities.
+    pub cities: usize,
+    /// How distances are found.
+    pub metric: Metric,
+    /// Where the cities are. An explicit instance may have none, and uses them only for drawing.
+    pub points: Vec<Point>,
+    /// The full matrix of an explicit instance.
+    pub matrix: Vec<u32>,
+}
+
+impl Instance {
+    /// Cities scattered evenly over a square.
+    pub fn random(cities: usize, seed: u64) -> Self {
+        let mut random = Philox::new(seed, u64::MAX);
+        let mut coordinate = || f64::from(random.below(10_000));
+        let points = (0..cities).map(|_| Point { x: coordinate(), y: coordinate() }).collect();
+        let name = format!("random{cities}");
+        Self { name, cities, metric: Metric::EUC_2D, points, matrix: Vec::new() }
+    }
+
+    /// Its distances.
+    pub fn distances(&self) -> Distances<'_> {
+        let &Self { metric, cities, ref points, ref matrix, .. } = self;
+        Distances { metric, cities, points, matrix }
+    }
+
+    /// The length of a closed tour.
+    pub fn length(&self, tour: &[u32]) -> i64 {
+        let (distances, successors) = (self.distances(), tour.iter().cycle().skip(1));
+        tour.iter().zip(successors).map(|(&a, &b)| distances.between(a, b)).sum()
+    }
+
+    pub(crate) fn upload(&self, stream: &Stream) -> cuprim::Result<DeviceInstance> {
+        let Self { mut metric, cities, .. } = *self;
+        let table_fits =
+            cities <= TABULATED_CITIES && stream.memory_info()?.left / 16 >= cities * cities;
+        let matrix = if metric == Metric::GEO && table_fits {
+            metric = Metric::EXPLICIT;
+            let distances = self.distances();
+            let entry = |i| distances.between((i / cities) as u32, (i % cities) as u32) as u32;
+            stream.upload(&(0..cities * cities).map(entry).collect::<Vec<_>>())?
+        } else {
+            stream.upload(&self.matrix)?
+        };
+        Ok(DeviceInstance { metric, cities, points: stream.upload(&self.points)?, matrix })
+    }
+}
+
+/// What the kernels need to find a distance.
+#[derive(Debug)]
+pub(crate) struct DeviceInstance {
+    pub metric: Metric,
+    pub cities: usize,
+    pub points: Buffer<Point>,
+    pub matrix: Buffer<u32>,
+}
