@@ -6,14 +6,16 @@ use cuprim::lock::Best;
 use cuprim::memory::ALIGNMENT;
 use cuprim::space::{InShared, Spilled};
 use cuprim::{Buffer, Grid, Kernel, Layout, Result, Scalar, Stream};
-use tsp_kernels::{NEIGHBOURS, Round, Workspace, search, workspace_lens};
+use tsp_kernels::{NEIGHBOURS, Round, Workspace, nearest_neighbours, search, workspace_lens};
 
 use crate::instance::{DeviceInstance, Instance};
 use crate::neighbours::find_neighbours;
 use crate::start::nearest_neighbour_tour;
 
-/// The trials that a block makes before all go on from the best tour.
-const TRIALS_PER_ROUND: u64 = 32;
+/// The kicks that a block tries before all go on from the best tour.
+const KICKS_PER_ROUND: u64 = 8;
+/// The cities that one launch takes in the first pass, which has no kicks.
+const CITIES_PER_LAUNCH: u64 = 64;
 
 /// When to stop.
 #[derive(Clone, Copy, Debug)]
@@ -58,6 +60,8 @@ impl<'a> Solver<'a> {
         let on_device = instance.upload(stream)?;
         let (neighbours, tour) = (stream.alloc(cities)?, stream.alloc(cities)?);
         let best = stream.best()?;
+        // The driver compiles a kernel as it loads, which should not come out of the budget.
+        device.load(nearest_neighbours)?;
 
         // A warp finds a move, and more threads help with long reversals. The emulator runs one
         // thread at a time, so there they would only add switches.
@@ -135,11 +139,12 @@ impl<'a> Solver<'a> {
         stream.write(&mut self.tour, &start)?;
 
         let length = instance.length(&start);
-        let mut round = Round { seed, length, first_trial: 0, trials: TRIALS_PER_ROUND };
+        let mut round = Round { seed, length, first_trial: 0, trials: 0 };
         let mut rounds = 0;
         while go_on(rounds, Some(round.length)) {
-            // The first pass over the cities has no kicks, so every block would do the same.
             let kicks = round.first_trial >= cities as u64;
+            round.trials = if kicks { KICKS_PER_ROUND } else { CITIES_PER_LAUNCH };
+            // Without kicks, every block would do the same.
             round.length = self.run(round, if kicks { self.blocks } else { 1 })?;
             round.first_trial += round.trials;
             rounds += u64::from(kicks);

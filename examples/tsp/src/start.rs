@@ -14,9 +14,11 @@ pub(crate) fn nearest_neighbour_tour(
     for next in (1..tour.len()).take_while(|_| go_on()) {
         let city = tour[next - 1];
         let mut listed = neighbours[city as usize].iter().map(|&near| positions[near as usize]);
+        // Floats that are not negative sort as their bits do.
+        let remoteness = |&position: &usize| distances.remoteness(city, tour[position]).to_bits();
         let nearest = listed
             .find(|&position| position >= next)
-            .or_else(|| (next..tour.len()).min_by_key(|&i| distances.between(city, tour[i])))
+            .or_else(|| (next..tour.len()).min_by_key(remoteness))
             .unwrap_or(next);
         positions.swap(tour[next] as usize, tour[nearest] as usize);
         tour.swap(next, nearest);

@@ -52,15 +52,28 @@ impl Distances<'_> {
             return self.matrix[a as usize * self.cities + b as usize].into();
         }
         let (a, b) = (self.points[a as usize], self.points[b as usize]);
-        let squared = (a.x - b.x) * (a.x - b.x) + (a.y - b.y) * (a.y - b.y);
         let distance = match self.metric {
-            Metric::EUC_2D => math::sqrt(squared) + 0.5,
-            Metric::CEIL_2D => math::ceil(math::sqrt(squared)),
-            Metric::ATT => math::ceil(math::sqrt(squared / 10.0)),
+            Metric::EUC_2D => math::sqrt(squared(a, b)) + 0.5,
+            Metric::CEIL_2D => math::ceil(math::sqrt(squared(a, b))),
+            Metric::ATT => math::ceil(math::sqrt(squared(a, b) / 10.0)),
             _ => great_circle(a.x, a.y, b.x, b.y) + 1.0,
         };
         (distance as u32).into()
     }
+
+    /// A number that grows with the distance, and in the plane needs no square root.
+    #[inline(always)]
+    pub fn remoteness(&self, a: u32, b: u32) -> f64 {
+        match self.metric {
+            Metric::GEO | Metric::EXPLICIT => self.between(a, b) as f64,
+            _ => squared(self.points[a as usize], self.points[b as usize]),
+        }
+    }
+}
+
+#[inline(always)]
+fn squared(a: Point, b: Point) -> f64 {
+    (a.x - b.x) * (a.x - b.x) + (a.y - b.y) * (a.y - b.y)
 }
 
 /// Out of line, or every use of a distance would carry a copy of the trigonometry.

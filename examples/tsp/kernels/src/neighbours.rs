@@ -24,13 +24,13 @@ pub fn nearest_neighbours(
     for (index, list) in lists.iter_mut() {
         let city = (first + index) as u32;
         // Arrays keep the list in registers.
-        let mut nearest = SortedList::new(([0; NEIGHBOURS], [city; NEIGHBOURS]));
+        let mut nearest = SortedList::new(([0.0; NEIGHBOURS], [city; NEIGHBOURS]));
         // Files tend to list close cities together, so going outwards makes insertions rare.
         for other in (0..city).rev() {
-            nearest.insert_pair(distances.between(city, other) as u32, other);
+            nearest.insert_pair(distances.remoteness(city, other), other);
         }
         for other in city + 1..cities as u32 {
-            nearest.insert_pair(distances.between(city, other) as u32, other);
+            nearest.insert_pair(distances.remoteness(city, other), other);
         }
         *list = nearest.into_storage().1;
     }
