@@ -38,7 +38,8 @@ fn run(options: &Options) -> Result<()> {
 
     let (device, remark) = pick_device(options.emulator)?;
     let stream = device.stream_with(Limit::new(AsyncPool::new(&device)?, options.memory_limit))?;
-    let mut solver = Solver::new(&stream, &instance).map_err(|error| match error {
+    let solver = progress::spin("loading the kernels", || Solver::new(&stream, &instance));
+    let mut solver = solver.map_err(|error| match error {
         Error::MemoryLimit { .. } => anyhow!("--memory-limit is too small: {error}"),
         error => error.into(),
     })?;

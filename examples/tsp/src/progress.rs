@@ -6,6 +6,15 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use tsp::Progress;
 
+/// Does slow work behind a spinner, which only a terminal shows.
+pub fn spin<T>(message: &'static str, work: impl FnOnce() -> T) -> T {
+    let spinner = ProgressBar::new_spinner().with_message(message);
+    spinner.enable_steady_tick(Duration::from_millis(100));
+    let result = work();
+    spinner.finish_and_clear();
+    result
+}
+
 /// A display that clears itself when dropped.
 pub fn display() -> impl FnMut(Progress) {
     let style = ProgressStyle::with_template("{bar:30} {msg}").expect("the template is valid");
