@@ -39,10 +39,12 @@ __global__ void copy_short(const double* input, double* output) {
   auto start = [](unsigned array) { return array * array_room + 1 + 2 * (array % 2); };
   auto len = [](unsigned array) { return 5 + (7 * blockIdx.x + 13 * array) % 96; };
 #pragma unroll
-  for (unsigned a = 0; a < arrays; a++) strided_copy(staged + start(a), input + base + start(a), len(a));
+  for (unsigned a = 0; a < arrays; a++)
+    strided_copy(staged + start(a), input + base + start(a), len(a));
   __syncthreads();
 #pragma unroll
-  for (unsigned a = 0; a < arrays; a++) strided_copy(output + base + start(a), staged + start(a), len(a));
+  for (unsigned a = 0; a < arrays; a++)
+    strided_copy(output + base + start(a), staged + start(a), len(a));
 }
 
 struct SleepingLock {
@@ -51,6 +53,12 @@ struct SleepingLock {
   __device__ void acquire() {
     while (atomicCAS(&held, 0, 1) != 0) __nanosleep(100);
     __threadfence();
+  }
+
+  __device__ bool try_acquire() {
+    const bool won = atomicCAS(&held, 0, 1) == 0;
+    __threadfence();
+    return won;
   }
 
   __device__ void release() {
@@ -115,8 +123,12 @@ __global__ void offer(const double* costs, Cell* cell) {
   const uint64_t id = blockIdx.x * blockDim.x + threadIdx.x;
   const double cost = costs[id];
   const volatile double& best = cell->cost;
-  if (cost >= best) return;
-  cell_lock.acquire();
+  // Comparing only once would queue the whole first wave of threads, which takes over ten seconds.
+  while (true) {
+    if (cost >= best) return;
+    if (cell_lock.try_acquire()) break;
+    __nanosleep(100);
+  }
   if (cost < best) {
     cell->cost = cost;
     cell->payload[0] = id;
@@ -165,7 +177,9 @@ bool raise_shared_limit(const void* kernel, size_t bytes) {
   }
   std::unique_lock writing(guard);
   if (limits[kernel] >= bytes) return true;
-  if (cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes) != cudaSuccess) return false;
+  if (cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes) !=
+      cudaSuccess)
+    return false;
   limits[kernel] = bytes;
   return true;
 }
@@ -175,7 +189,9 @@ template <typename Call>
 double host_microseconds(size_t calls, Call call) {
   const auto start = std::chrono::steady_clock::now();
   for (size_t i = 0; i < calls; i++) check(call() ? cudaSuccess : cudaErrorUnknown);
-  return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count() / calls;
+  return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start)
+             .count() /
+         calls;
 }
 
 }  // namespace
@@ -183,19 +199,23 @@ double host_microseconds(size_t calls, Call call) {
 extern "C" {
 
 double memcpy_bytes(void* to, const void* from, size_t bytes) {
-  return device_microseconds(
-      [&](cudaStream_t stream) { check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice, stream)); });
+  return device_microseconds([&](cudaStream_t stream) {
+    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice, stream));
+  });
 }
 
 double cuopt_copy_tile(float* output, const float* input, size_t tiles, size_t len) {
-  check(cudaFuncSetAttribute(copy_tile, cudaFuncAttributeMaxDynamicSharedMemorySize, len * sizeof(float)));
-  return device_microseconds(
-      [&](cudaStream_t stream) { copy_tile<<<tiles, 128, len * sizeof(float), stream>>>(input, output, len); });
+  check(cudaFuncSetAttribute(copy_tile, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                             len * sizeof(float)));
+  return device_microseconds([&](cudaStream_t stream) {
+    copy_tile<<<tiles, 128, len * sizeof(float), stream>>>(input, output, len);
+  });
 }
 
 double cuopt_copy_short(double* output, const double* input, size_t blocks) {
   constexpr size_t bytes = arrays * array_room * sizeof(double);
-  return device_microseconds([&](cudaStream_t stream) { copy_short<<<blocks, 128, bytes, stream>>>(input, output); });
+  return device_microseconds(
+      [&](cudaStream_t stream) { copy_short<<<blocks, 128, bytes, stream>>>(input, output); });
 }
 
 double cuopt_contend(void* cells, size_t count, size_t blocks, size_t every_thread) {
@@ -208,20 +228,23 @@ double libcudacxx_contend(void* cells, size_t count, size_t blocks, size_t every
 
 double cuopt_offer(const double* costs, void* memory, size_t blocks) {
   Cell* cell = static_cast<Cell*>(memory);
-  return device_microseconds([&](cudaStream_t stream) { offer<<<blocks, 256, 0, stream>>>(costs, cell); });
+  return device_microseconds(
+      [&](cudaStream_t stream) { offer<<<blocks, 256, 0, stream>>>(costs, cell); });
 }
 
 double nvcc_two_opt(const float2* paths, size_t len, float* gains, size_t blocks) {
-  return device_microseconds(
-      [&](cudaStream_t stream) { two_opt<<<blocks, 256, len * sizeof(float2), stream>>>(paths, len, gains); });
+  return device_microseconds([&](cudaStream_t stream) {
+    two_opt<<<blocks, 256, len * sizeof(float2), stream>>>(paths, len, gains);
+  });
 }
 
 double driver_launch(size_t calls) {
   cudaFunction_t function;
   check(cudaGetFuncBySymbol(&function, reinterpret_cast<const void*>(empty)));
   cudaStream_t stream = peer_stream();
-  const double each = host_microseconds(
-      calls, [&] { return cuLaunchKernel(function, 1, 1, 1, 32, 1, 1, 0, stream, nullptr, nullptr) == CUDA_SUCCESS; });
+  const double each = host_microseconds(calls, [&] {
+    return cuLaunchKernel(function, 1, 1, 1, 32, 1, 1, 0, stream, nullptr, nullptr) == CUDA_SUCCESS;
+  });
   check(cudaStreamSynchronize(stream));
   return each;
 }

@@ -88,7 +88,6 @@ fn best(bench: &Bench) -> Result<()> {
         },
         |best| Ok(stream.get(best)? == Some(Winner { cost, id, payload: [id, !id] })),
     )?;
-    eprintln!("OURS {ours}");
     let theirs = measure(
         "cuopt",
         &mut stream.zeroed_scalar::<[u64; 3]>()?,

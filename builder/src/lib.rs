@@ -64,29 +64,45 @@ impl Builder {
         println!("cargo::rerun-if-changed=build.rs");
         if wants_ptx()? {
             let toolchain = Toolchain::find()?;
-            let wrapper = Wrapper::write(&self, &out)?;
-            for &arch in Arch::ALL {
-                let folder = out.join("ptx").join(arch.to_string());
-                // Kernels that no longer exist must not linger for tools that read this folder.
-                let _ = fs::remove_dir_all(&folder);
-                for part in split::split(&wrapper.compile(&toolchain, arch)?)? {
-                    let file = folder.join(format!("{}.ptx", part.entry));
-                    write_if_changed(&file, &part.ptx)?;
-                    let (kernel, number, entry) = (part.kernel, arch.number(), part.entry);
-                    let _ = writeln!(
-                        rows,
-                        "    ({kernel:?}, {number}, {entry:?}, include_str!({file:?})),"
-                    );
-                }
-            }
-            for file in wrapper.inputs(&toolchain)? {
-                println!("cargo::rerun-if-changed={}", file.display());
+            let (builder, toolchain, out) = (&self, &toolchain, &out);
+            // Link-time optimization takes most of the time, and uses one core.
+            let built: Vec<_> = std::thread::scope(|scope| {
+                let start = |&arch| scope.spawn(move || builder.build_for(arch, toolchain, out));
+                let builds: Vec<_> = Arch::ALL.iter().map(start).collect();
+                builds
+                    .into_iter()
+                    .map(|build| build.join().expect("a build does not panic"))
+                    .collect()
+            });
+            for arch_rows in built {
+                rows += &arch_rows?;
             }
             toolchain::VARIABLES
                 .iter()
                 .for_each(|name| println!("cargo::rerun-if-env-changed={name}"));
         }
         write_if_changed(&out.join("cuprim_kernels.rs"), &format!("&[\n{rows}]\n"))
+    }
+
+    /// Writes each kernel's module, as text and deflated, and gives their rows of the table.
+    fn build_for(&self, arch: Arch, toolchain: &Toolchain, out: &Path) -> Result<String> {
+        let wrapper = Wrapper::write(self, out, arch)?;
+        let (folder, mut rows) = (out.join("ptx").join(arch.to_string()), String::new());
+        // Kernels that no longer exist must not linger for tools that read this folder.
+        let _ = fs::remove_dir_all(&folder);
+        for split::Part { kernel, entry, ptx } in split::split(&wrapper.compile(toolchain)?)? {
+            let file = folder.join(format!("{entry}.ptx"));
+            write_if_changed(&file, &ptx)?;
+            let file = file.with_extension("deflate");
+            fs::write(&file, miniz_oxide::deflate::compress_to_vec(ptx.as_bytes(), 3)).at(&file)?;
+            let arch = arch.number();
+            let _ =
+                writeln!(rows, "    ({kernel:?}, {arch}, {entry:?}, include_bytes!({file:?})),");
+        }
+        for file in wrapper.inputs(toolchain)? {
+            println!("cargo::rerun-if-changed={}", file.display());
+        }
+        Ok(rows)
     }
 }
 

@@ -134,7 +134,7 @@ mod tests {
         #[test]
         fn any_text_is_parsed_or_refused(tail in "[a-c.{}();=/*\"\n é]{0,40}") {
             if let Ok(module) = parse(&format!("{HEADER}{tail}")) {
-                prop_assert!(module.items.iter().all(|item| item.text.ends_with([';', '}', ')'])));
+                assert!(module.items.iter().all(|item| item.text.ends_with([';', '}', ')'])));
             }
         }
     }

@@ -107,13 +107,13 @@ impl Toolchain {
         command.env("RUSTC_WRAPPER", "").env("RUSTC_WORKSPACE_WRAPPER", "");
         // The outer cargo holds a lock on its own folders until the build script returns.
         command
-            .env("CARGO_TARGET_DIR", self.target_dir())
-            .env("CARGO_BUILD_BUILD_DIR", self.target_dir());
+            .env("CARGO_TARGET_DIR", self.target_dir(arch))
+            .env("CARGO_BUILD_BUILD_DIR", self.target_dir(arch));
         command
     }
 
-    pub(crate) fn target_dir(&self) -> PathBuf {
-        self.cache.join("target")
+    pub(crate) fn target_dir(&self, arch: Arch) -> PathBuf {
+        self.cache.join(arch.to_string())
     }
 
     fn sysroot(&self) -> PathBuf {

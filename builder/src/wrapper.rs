@@ -28,6 +28,7 @@ fn panic(info: &core::panic::PanicInfo) -> ! {
 "#;
 
 pub(crate) struct Wrapper {
+    arch: Arch,
     folder: PathBuf,
     /// Unique to the folder, since all wrappers share one target folder.
     name: String,
@@ -36,7 +37,7 @@ pub(crate) struct Wrapper {
 }
 
 impl Wrapper {
-    pub(crate) fn write(builder: &Builder, out: &Path) -> Result<Self> {
+    pub(crate) fn write(builder: &Builder, out: &Path, arch: Arch) -> Result<Self> {
         let home = PathBuf::from(build_variable("CARGO_MANIFEST_DIR")?);
         let kernels = home.join(&builder.kernels);
         let kernel_manifest = kernels.join("Cargo.toml");
@@ -45,7 +46,7 @@ impl Wrapper {
             .and_then(|package| Some(package.get("name")?.as_str()?.to_owned()))
             .ok_or("it names no package")
             .at(&kernel_manifest)?;
-        let folder = out.join("wrapper");
+        let folder = out.join("wrapper").join(arch.to_string());
         let name =
             format!("ptx_{}", &blake3::hash(folder.as_os_str().as_encoded_bytes()).to_hex()[..16]);
         let workspace = outer_workspace(out, &home, &build_variable("CARGO_PKG_NAME")?);
@@ -87,11 +88,12 @@ impl Wrapper {
         }
         write_if_changed(&folder.join("Cargo.toml"), &manifest.to_string())?;
         write_if_changed(&folder.join("lib.rs"), SOURCE)?;
-        Ok(Self { folder, name, package, workspace })
+        Ok(Self { arch, folder, name, package, workspace })
     }
 
     /// The PTX of the whole crate.
-    pub(crate) fn compile(&self, toolchain: &Toolchain, arch: Arch) -> Result<String> {
+    pub(crate) fn compile(&self, toolchain: &Toolchain) -> Result<String> {
+        let arch = self.arch;
         let file = self.folder.join(format!("{arch}.ptx"));
         let mut cargo = toolchain.cargo("rustc", arch);
         cargo.current_dir(&self.folder).args(["--quiet", "--profile=ptx", "--"]);
@@ -105,11 +107,15 @@ impl Wrapper {
 
     /// The sources and manifests that the last compilation read, apart from those it generated.
     pub(crate) fn inputs(&self, toolchain: &Toolchain) -> Result<BTreeSet<PathBuf>> {
-        let file =
-            toolchain.target_dir().join(TARGET).join("ptx").join(format!("lib{}.d", self.name));
+        let file = toolchain
+            .target_dir(self.arch)
+            .join(TARGET)
+            .join("ptx")
+            .join(format!("lib{}.d", self.name));
         let rule = fs::read_to_string(&file).at(&file)?;
         let sources = prerequisites(&rule).filter(|source| {
-            !source.starts_with(&self.folder) && !source.starts_with(toolchain.target_dir())
+            !source.starts_with(&self.folder)
+                && !source.starts_with(toolchain.target_dir(self.arch))
         });
         let with_manifest = |source: PathBuf| {
             let manifest = source

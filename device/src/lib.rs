@@ -70,7 +70,7 @@ pub use out::Out;
 pub use random::Philox;
 pub use slot::{GlobalSlot, SharedSlot, Slot};
 pub use sorted::{SortedList, Storage};
-pub use span::{Global, Iter, Shared, Span};
+pub use span::{Global, Shared, Span};
 pub use warp::{WARP_SIZE, Warp};
 
 /// The names most kernels need.

@@ -147,9 +147,12 @@ impl<'a, T: Pod, S: Space> Span<'a, T, S> {
     }
 
     /// Reads every element in order, with no check for each.
+    ///
+    /// In a hot loop, consume this with `for_each`, `fold` or `sum`, also after `enumerate` or `map`.
+    /// On a GPU those unroll into tighter code than a `for` loop does.
     #[inline(always)]
-    pub fn iter(self) -> Iter<'a, T, S> {
-        Iter { span: self, next: 0 }
+    pub fn iter(self) -> impl ExactSizeIterator<Item = T> + Clone + use<'a, T, S> {
+        Iter(self)
     }
 
     /// The same bytes as another type, or `None` if they are misaligned or the wrong length for it.
@@ -172,41 +175,34 @@ impl<'a, T: Pod, S: Space> Span<'a, T, S> {
     }
 }
 
-impl<'a, T: Pod, S: Space> IntoIterator for Span<'a, T, S> {
-    type Item = T;
-    type IntoIter = Iter<'a, T, S>;
-
-    #[inline(always)]
-    fn into_iter(self) -> Self::IntoIter {
-        self.iter()
-    }
-}
-
-/// The elements of a [`Span`], each read when it is reached.
-#[derive(Clone, Debug)]
-pub struct Iter<'a, T, S> {
-    span: Span<'a, T, S>,
-    next: usize,
-}
+/// The elements that have not been read yet.
+#[derive(Clone)]
+struct Iter<'a, T, S>(Span<'a, T, S>);
 
 impl<T: Pod, S: Space> Iterator for Iter<'_, T, S> {
     type Item = T;
 
     #[inline(always)]
     fn next(&mut self) -> Option<T> {
-        // LLVM threads no jumps on a GPU, so a branch here would stay beside the caller's own and
-        // keep the loop from being unrolled.
-        let more = self.next < self.span.len;
-        // SAFETY: only an index below the length is loaded.
-        let item = unsafe { arch::load_if(more, S::MEMORY, self.span.address(self.next)) };
-        self.next += 1;
-        more.then_some(item)
+        let first = self.0.try_at(0)?.get();
+        self.0 = self.0.slice(1..);
+        Some(first)
     }
 
     #[inline(always)]
     fn size_hint(&self) -> (usize, Option<usize>) {
-        let left = self.span.len.saturating_sub(self.next);
-        (left, Some(left))
+        (self.0.len, Some(self.0.len))
+    }
+
+    /// LLVM threads no jumps on a GPU, so a loop over `next` would test for the end twice.
+    #[inline(always)]
+    fn fold<B, F: FnMut(B, T) -> B>(self, mut state: B, mut step: F) -> B {
+        let mut index = 0;
+        while index < self.0.len {
+            state = step(state, self.0.get(index));
+            index += 1;
+        }
+        state
     }
 }
 

@@ -91,13 +91,13 @@ pub fn two_opt(block: &mut Block, paths: &[Point], path: Shared<Point>, gains: G
     for i in block.indices(path.len() - 1) {
         let (a, b) = (path.get(i), path.get(i + 1));
         let (ab, mut c) = (distance(a, b), path.get(0));
-        for (j, d) in path.slice(1..).iter().enumerate() {
+        path.slice(1..).iter().enumerate().for_each(|(j, d)| {
             let change = distance(a, c) + distance(b, d) - ab - distance(c, d);
             if i as u32 != j as u32 {
                 best = best.min(change);
             }
             c = d;
-        }
+        });
     }
     let best = block.reduce(best, Min);
     if block.is_leader() {

@@ -81,12 +81,6 @@ pub unsafe fn load<T: Pod>(_: Memory, address: usize) -> T {
 }
 
 #[inline]
-pub unsafe fn load_if<T: Pod>(wanted: bool, memory: Memory, address: usize) -> T {
-    // SAFETY: the caller's promise.
-    if wanted { unsafe { load(memory, address) } } else { T::zeroed() }
-}
-
-#[inline]
 pub unsafe fn store<T: Pod>(_: Memory, address: usize, value: T) {
     // SAFETY: the caller's promise.
     unsafe { access::<T>(address).write(value) }

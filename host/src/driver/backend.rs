@@ -232,7 +232,7 @@ impl Backend for Cuda {
 
     fn load(&self, kernel: &'static KernelInfo) -> Result<Box<dyn Code>> {
         let part = find_ptx(kernel, self.arch)?;
-        Ok(Box::new(CudaCode::load(self.context, part.ptx, part.entry, kernel.path)?))
+        Ok(Box::new(CudaCode::load(self.context, &part.ptx, part.entry, kernel.path)?))
     }
 
     fn load_ptx(&self, ptx: &str, entry: &str) -> Result<Option<Box<dyn Code>>> {

@@ -73,12 +73,8 @@ impl CudaCode {
         loaded(status, &log)?;
         let module = Module { context, handle };
         // SAFETY: the module is live and the name is terminated.
-        loaded(
-            context.status(|| unsafe {
-                call!(cuModuleGetFunction(&mut function, handle, entry.as_ptr()))
-            }),
-            &[],
-        )?;
+        let find = || unsafe { call!(cuModuleGetFunction(&mut function, handle, entry.as_ptr())) };
+        loaded(context.status(find), &[])?;
         if can_panic {
             module.report_panics_as(kernel)?;
         }

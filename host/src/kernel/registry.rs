@@ -24,8 +24,8 @@ macro_rules! include_kernels {
     };
 }
 
-/// A kernel's path, an architecture, the entry's name and the PTX.
-type Row = (&'static str, u32, &'static str, &'static str);
+/// A kernel's path, an architecture, the entry's name and the deflated PTX.
+type Row = (&'static str, u32, &'static str, &'static [u8]);
 
 /// One module for each kernel of a crate and each architecture.
 #[derive(Debug)]
@@ -46,7 +46,7 @@ pub static PTX_BUNDLES: [PtxBundle];
 #[derive(Debug, PartialEq)]
 pub(crate) struct Part {
     pub(crate) entry: &'static str,
-    pub(crate) ptx: &'static str,
+    pub(crate) ptx: String,
 }
 
 /// The kernel's PTX for the newest architecture up to `arch`.
@@ -61,42 +61,48 @@ fn choose<'a>(
     fingerprint: u64,
     arch: u32,
 ) -> Result<Part> {
-    let mut named = rows.filter(|row| row.0 == path && row.1 <= arch).peekable();
-    if named.peek().is_none() {
+    let mut named: Vec<_> = rows.filter(|row| row.0 == path && row.1 <= arch).collect();
+    if named.is_empty() {
         return Err(Error::MissingPtx { kernel: path.into() });
     }
+    named.sort_by_key(|row| std::cmp::Reverse(row.1));
     let mark = format!("// cuprim fingerprint={fingerprint} ");
-    let best = named.filter(|row| row.3.contains(&mark)).max_by_key(|row| row.1);
-    best.map(|&(_, _, entry, ptx)| Part { entry, ptx })
-        .ok_or_else(|| Error::StalePtx { kernel: path.into() })
+    let open = |&(_, _, entry, deflated): &Row| {
+        let ptx =
+            String::from_utf8(miniz_oxide::inflate::decompress_to_vec(deflated).ok()?).ok()?;
+        ptx.contains(&mark).then_some(Part { entry, ptx })
+    };
+    named.into_iter().find_map(open).ok_or_else(|| Error::StalePtx { kernel: path.into() })
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    const ROWS: [Row; 3] = [
-        ("a::k", 70, "old", "// cuprim fingerprint=12 "),
-        ("a::k", 80, "new", "// cuprim fingerprint=12 "),
-        ("a::k", 80, "other version", "// cuprim fingerprint=123 "),
-    ];
+    fn entry(path: &str, fingerprint: u64, arch: u32) -> Result<&'static str> {
+        let rows = [(70, "old", 12), (80, "new", 12), (80, "other version", 123)].map(
+            |(arch, entry, fingerprint)| {
+                let ptx = format!("// cuprim fingerprint={fingerprint} ");
+                (
+                    "a::k",
+                    arch,
+                    entry,
+                    &*miniz_oxide::deflate::compress_to_vec(ptx.as_bytes(), 1).leak(),
+                )
+            },
+        );
+        choose(rows.iter(), path, fingerprint, arch).map(|part| part.entry)
+    }
 
     #[test]
     fn takes_the_best_architecture_with_the_right_fingerprint() {
-        let entry =
-            |fingerprint, arch| choose(ROWS.iter(), "a::k", fingerprint, arch).unwrap().entry;
-        assert_eq!([entry(12, 75), entry(12, 90), entry(123, 90)], ["old", "new", "other version"]);
+        let found = [entry("a::k", 12, 75), entry("a::k", 12, 90), entry("a::k", 123, 90)];
+        assert_eq!(found, ["old", "new", "other version"].map(Ok));
     }
 
     #[test]
     fn refuses_missing_and_stale_ptx() {
-        assert_eq!(
-            choose(ROWS.iter(), "a::j", 12, 90),
-            Err(Error::MissingPtx { kernel: "a::j".into() })
-        );
-        assert_eq!(
-            choose(ROWS.iter(), "a::k", 1, 90),
-            Err(Error::StalePtx { kernel: "a::k".into() })
-        );
+        assert_eq!(entry("a::j", 12, 90), Err(Error::MissingPtx { kernel: "a::j".into() }));
+        assert_eq!(entry("a::k", 1, 90), Err(Error::StalePtx { kernel: "a::k".into() }));
     }
 }

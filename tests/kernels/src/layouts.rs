@@ -92,9 +92,5 @@ pub fn span_methods(_: &mut Block, span: Global<u32>, out: Global<u32>) {
 
 #[kernel(block = 1)]
 pub fn sum_span(_: &mut Block, span: Global<u32>, total: GlobalSlot<u32>) {
-    let mut sum = 0;
-    for value in span {
-        sum += value;
-    }
-    total.set(sum);
+    total.set(span.iter().sum());
 }

@@ -23,7 +23,7 @@ pub fn shared_base() -> usize {
     // SAFETY: only takes an address.
     unsafe { asm!("mov.u32 {}, cuprim_shared;", out(reg32) base, options(pure, nomem, nostack)) };
     // SAFETY: the builder declares the array with this alignment.
-    unsafe { core::hint::assert_unchecked(base as usize % crate::abi::MAX_ALIGN == 0) };
+    unsafe { core::hint::assert_unchecked((base as usize).is_multiple_of(crate::abi::MAX_ALIGN)) };
     base as usize
 }
 
@@ -63,7 +63,7 @@ pub fn to_address(memory: Memory, pointer: *const u8) -> usize {
 
 /// One `ld` or `st` in either state space; `rest` follows the state space's name.
 macro_rules! access {
-    ($op:literal, $memory:expr, $address:expr, $rest:expr, $($operands:tt)*) => {
+    ($op:literal, $memory:expr, $address:expr, $rest:literal, $($operands:tt)*) => {
         match $memory {
             Memory::Global => asm!(concat!($op, ".relaxed.cta.global", $rest),
                 at = in(reg64) $address, $($operands)*),
@@ -73,39 +73,10 @@ macro_rules! access {
     };
 }
 
-/// An `ld`, under a predicate if there is a condition.
-macro_rules! fetch {
-    ($condition:ident, $memory:expr, $address:expr, $rest:literal, $($outputs:tt)*) => {
-        match $condition {
-            None => access!("ld", $memory, $address, $rest, $($outputs)*, options(readonly, nostack)),
-            Some(wanted) => access!(
-                "{{ .reg .pred p; setp.ne.u32 p, {wanted}, 0; @p ld", $memory, $address,
-                concat!($rest, " }}"), wanted = in(reg32) u32::from(wanted), $($outputs)*,
-                options(readonly, nostack)),
-        }
-    };
-}
-
 /// # Safety
 /// `address` is aligned for `T` and points at a `T` in `memory`.
 #[inline(always)]
 pub unsafe fn load<T: Pod>(memory: Memory, address: usize) -> T {
-    // SAFETY: the caller's promise.
-    unsafe { load_parts(None, memory, address) }
-}
-
-/// Loads if `wanted`, and otherwise gives any value, without a branch.
-///
-/// # Safety
-/// As for [`load`], if `wanted`.
-#[inline(always)]
-pub unsafe fn load_if<T: Pod>(wanted: bool, memory: Memory, address: usize) -> T {
-    // SAFETY: the caller's promise.
-    unsafe { load_parts(Some(wanted), memory, address) }
-}
-
-#[inline(always)]
-unsafe fn load_parts<T: Pod>(condition: Option<bool>, memory: Memory, address: usize) -> T {
     let mut value = MaybeUninit::<T>::uninit();
     let width = align_of::<T>().min(16);
     for part in 0..size_of::<T>() / width {
@@ -116,8 +87,9 @@ unsafe fn load_parts<T: Pod>(condition: Option<bool>, memory: Memory, address: u
             match width {
                 16 => {
                     let (a, b, c, d): (u32, u32, u32, u32);
-                    fetch!(condition, memory, at, ".v4.b32 {{{a}, {b}, {c}, {d}}}, [{at}];",
-                        a = out(reg32) a, b = out(reg32) b, c = out(reg32) c, d = out(reg32) d);
+                    access!("ld", memory, at, ".v4.b32 {{{a}, {b}, {c}, {d}}}, [{at}];",
+                        a = out(reg32) a, b = out(reg32) b, c = out(reg32) c, d = out(reg32) d,
+                        options(readonly, nostack));
                     to.cast::<[u32; 4]>().write([a, b, c, d]);
                 }
                 8 => access!(
@@ -146,8 +118,8 @@ unsafe fn load_parts<T: Pod>(condition: Option<bool>, memory: Memory, address: u
                 ),
                 _ => {
                     let byte: u16;
-                    fetch!(condition, memory, at, ".u8 {v}, [{at}];",
-                        v = out(reg16) byte);
+                    access!("ld", memory, at, ".u8 {v}, [{at}];",
+                        v = out(reg16) byte, options(readonly, nostack));
                     to.cast::<u8>().write(byte as u8);
                 }
             }
