@@ -21,11 +21,16 @@
 //! # Ok::<(), cuprim::Error>(())
 //! ```
 
-mod sequence;
+mod algorithms;
 
+pub use algorithms::*;
 pub use cuprim_device as device;
-pub use cuprim_device::{Element, Kernel, Key, Layout, Pod, bits, lock, param, space};
+pub use cuprim_device::grid::instances::{Combinable, Mappable, Selectable, Sortable};
+pub use cuprim_device::{
+    Compare, Element, Flag, Kernel, Key, Layout, Located, Max, Min, Optional, Pod, Sum, bits, lock,
+    param, space,
+};
 pub use cuprim_host::*;
-pub use sequence::sequence;
+pub use cuprim_kernels::{Builtin, Numeric, Real};
 
 include_kernels!();

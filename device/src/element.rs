@@ -2,7 +2,8 @@
 
 use bytemuck::Pod;
 
-/// A type that a buffer can hold: any `Pod`, or a device-scope type from [`lock`](crate::lock).
+/// A type that a buffer can hold: any `Pod`, a device-scope type from [`lock`](crate::lock), or
+/// an algorithm's result such as [`Optional`](crate::Optional).
 ///
 /// The host never handles a lock itself, only its [`Value`](Self::Value), so safe code cannot
 /// forge or copy one.

@@ -7,12 +7,24 @@ use bytemuck::Pod;
 /// For floats, `-0.0` ties with `0.0`, and NaN comes after every number in both directions, so it
 /// is neither the least nor the greatest unless there is nothing else.
 pub trait Key: Pod {
-    /// The value's place when seeking the least: smaller comes first. Only the low
-    /// `8 * size_of::<Self>()` bits may be set.
+    /// How many low bits of a place can be set, from 1 to 64. A radix sort makes a pass for every 8.
+    const BITS: u32 = if size_of::<Self>() < 8 { 8 * size_of::<Self>() as u32 } else { 64 };
+
+    /// The value's place when seeking the least: smaller comes first.
     fn ascending(self) -> u64;
 
-    /// The value's place when seeking the greatest, in the same range.
-    fn descending(self) -> u64;
+    /// The value's place when seeking the greatest.
+    #[inline(always)]
+    fn descending(self) -> u64 {
+        self.ascending() ^ (u64::MAX >> (64 - Self::BITS))
+    }
+
+    /// One or the other, chosen at run time.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn place(self, descending: bool) -> u64 {
+        if descending { self.descending() } else { self.ascending() }
+    }
 
     /// Whether `self` comes strictly before `other` when seeking the least.
     #[inline(always)]
@@ -77,8 +89,8 @@ macro_rules! integers {
             }
 
             #[inline(always)]
-            fn descending(self) -> u64 {
-                (!self).ascending()
+            fn place(self, descending: bool) -> u64 {
+                (self ^ (descending as Self).wrapping_neg()).ascending()
             }
 
             #[inline(always)]
@@ -104,15 +116,21 @@ macro_rules! floats {
         impl Key for $type {
             #[inline(always)]
             fn ascending(self) -> u64 {
+                self.place(false)
+            }
+
+            #[inline(always)]
+            fn place(self, descending: bool) -> u64 {
                 // Adding zero turns -0.0 into 0.0.
                 let bits = (self + 0.0).to_bits() as $signed;
-                let flipped = bits ^ (bits >> (<$signed>::BITS - 1) | <$signed>::MIN);
-                (if self.is_nan() { <$unsigned>::MAX } else { flipped as $unsigned }) as u64
+                let ordered = bits ^ (bits >> (<$signed>::BITS - 1) | <$signed>::MIN);
+                let directed = ordered ^ -(descending as $signed);
+                (if self.is_nan() { <$unsigned>::MAX } else { directed as $unsigned }) as u64
             }
 
             #[inline(always)]
             fn descending(self) -> u64 {
-                (-self).ascending()
+                self.place(true)
             }
 
             #[inline(always)]

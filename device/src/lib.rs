@@ -35,6 +35,9 @@
     allow(internal_features)
 )]
 
+// So that this crate can use its own derive.
+extern crate self as cuprim_device;
+
 #[doc(hidden)]
 pub mod abi;
 mod arch;
@@ -42,6 +45,11 @@ mod atomic;
 pub mod bits;
 mod block;
 mod element;
+mod found;
+mod function;
+#[doc(hidden)]
+pub mod grid;
+mod group;
 mod key;
 mod layout;
 pub mod lock;
@@ -50,6 +58,7 @@ mod ops;
 mod out;
 pub mod param;
 mod random;
+mod search;
 mod slot;
 mod sorted;
 pub mod space;
@@ -63,6 +72,9 @@ pub use block::{Batch, Block, Indices, Source};
 pub use bytemuck::{Pod, Zeroable};
 pub use cuprim_macros::{Layout, kernel};
 pub use element::Element;
+pub use found::{Flag, Located, Optional};
+pub use function::{Compare, Predicate, Transform};
+pub use group::{Group, Spans, top_k_scratch_len};
 pub use key::{Key, Number};
 pub use layout::Layout;
 pub use ops::{Combine, Max, Min, Sum};
@@ -71,14 +83,14 @@ pub use random::Philox;
 pub use slot::{GlobalSlot, SharedSlot, Slot};
 pub use sorted::{SortedList, Storage};
 pub use span::{Global, Shared, Span};
-pub use warp::{WARP_SIZE, Warp};
+pub use warp::{WARP_SIZE, Warp, WarpList};
 
 /// The names most kernels need.
 pub mod prelude {
     pub use crate::lock::{Best, BlockBest, BlockClaim, BlockLock, BlockMutex, Claim, Lock, Mutex};
     pub use crate::space::{BlockSpace, InShared, Spilled};
     pub use crate::{
-        Block, Global, GlobalSlot, Layout, Max, Min, Out, Philox, Shared, SharedSlot, Slot,
-        SortedList, Span, Sum, kernel, math,
+        Block, Global, GlobalSlot, Group, Layout, Max, Min, Out, Philox, Shared, SharedSlot, Slot,
+        SortedList, Span, Sum, WarpList, algorithms, kernel, math, operator, predicate, transform,
     };
 }

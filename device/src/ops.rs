@@ -20,15 +20,18 @@ impl<T, F: Fn(T, T) -> T> Combine<T> for F {
 }
 
 /// Addition. Integers wrap.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
 pub struct Sum;
 
 /// The least value in [`Key`]'s order; of equals, the first.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
 pub struct Min;
 
 /// The greatest value in [`Key`]'s order; of equals, the first.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
 pub struct Max;
 
 impl<T: Number> Combine<T> for Sum {
@@ -55,12 +58,13 @@ impl<T: Key> Combine<T> for Max {
 /// A value and its index, packed so that the pair is `Pod` whatever the value's size.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, packed)]
-pub(crate) struct Indexed<T> {
+#[expect(missing_debug_implementations, reason = "packed, and not exported")]
+pub struct Indexed<T> {
     index: usize,
     value: T,
 }
 
-impl<T: Key> Indexed<T> {
+impl<T: Pod> Indexed<T> {
     #[inline(always)]
     pub(crate) fn new(index: usize, value: T) -> Self {
         Self { index, value }
@@ -70,7 +74,9 @@ impl<T: Key> Indexed<T> {
     pub(crate) fn into_pair(self) -> (usize, T) {
         (self.index, self.value)
     }
+}
 
+impl<T: Key> Indexed<T> {
     #[inline(always)]
     pub(crate) fn least(self, other: Self) -> Self {
         self.first(other, T::is_less)

@@ -23,6 +23,14 @@ pub type Shared<'a, T> = Span<'a, T, InShared>;
 ///
 /// An access is as wide as `T`'s alignment, up to 16 bytes: `#[repr(align(8))]` on a pair of
 /// `f32` makes it one load rather than two.
+///
+/// Like everything a kernel is given, a span cannot go to another OS thread:
+///
+/// ```compile_fail,E0277
+/// fn send(span: cuprim_device::Global<u32>) -> impl Send {
+///     span
+/// }
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Span<'a, T, S> {
     address: usize,

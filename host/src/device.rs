@@ -6,6 +6,7 @@ use std::sync::Arc;
 use crate::backend::{Backend, Emulated};
 use crate::kernel::KernelTable;
 use crate::memory::{AsyncPool, MemoryResource, Plain};
+use crate::status::StatusList;
 use crate::{Emulator, Error, Limits, Result, Stream};
 
 struct Inner {
@@ -14,6 +15,7 @@ struct Inner {
     limits: Limits,
     emulated: bool,
     kernels: KernelTable,
+    statuses: StatusList,
 }
 
 /// A handle on a device. Clones are cheap and equal, and any thread may use one.
@@ -48,7 +50,14 @@ impl Device {
     }
 
     fn new(backend: Box<dyn Backend>, name: String, limits: Limits, emulated: bool) -> Self {
-        Self(Arc::new(Inner { backend, name, limits, emulated, kernels: KernelTable::default() }))
+        Self(Arc::new(Inner {
+            backend,
+            name,
+            limits,
+            emulated,
+            kernels: KernelTable::default(),
+            statuses: StatusList::default(),
+        }))
     }
 
     /// The product's name.
@@ -84,7 +93,12 @@ impl Device {
 
     /// Waits for all work on the device.
     pub fn synchronize(&self) -> Result<()> {
-        self.backend().synchronize()
+        self.backend().synchronize()?;
+        self.statuses().take_any()
+    }
+
+    pub(crate) fn statuses(&self) -> &StatusList {
+        &self.0.statuses
     }
 
     #[inline]

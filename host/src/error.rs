@@ -1,6 +1,6 @@
 //! Everything that can go wrong.
 
-use crate::Dim3;
+use crate::{DataError, Dim3};
 
 /// A result whose error is cuprim's.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -64,6 +64,23 @@ pub enum Error {
     #[error("the range {start}..{end} is not within a length of {len}")]
     OutOfRange { start: usize, end: usize, len: usize },
 
+    /// A length is not a whole number of rows.
+    #[error("{len} elements are not a whole number of rows of {row_len}")]
+    RaggedRows { len: usize, row_len: usize },
+
+    /// Top-k was asked for more than it can give.
+    #[error("k is {k}, but can be at most {limit}: the lesser of the row's length and 1,024")]
+    TopK { k: usize, limit: usize },
+
+    /// An algorithm with 32-bit indices was given more than they can count.
+    #[error("{algorithm} has 32-bit indices, so it takes at most {limit} elements, not {len}")]
+    TooManyElements { algorithm: &'static str, len: usize, limit: usize },
+
+    /// An algorithm that was queued earlier met bad data. Its output is unspecified, it touched
+    /// nothing else, and the device stays usable. This is reported once.
+    #[error("an earlier algorithm on this stream found that {}", describe(*.0))]
+    Data(DataError),
+
     /// Things from two devices were used together.
     #[error("the {what} belongs to another device")]
     WrongDevice { what: &'static str },
@@ -122,6 +139,16 @@ pub enum Error {
     /// A kernel panicked, or on the emulator deadlocked. The device cannot be used again.
     #[error("kernel {kernel} failed: {detail}")]
     KernelFault { kernel: String, detail: String },
+}
+
+fn describe(error: DataError) -> &'static str {
+    match error {
+        DataError::Index => "an index is out of range",
+        DataError::Offsets => "segment offsets fall, or pass the end of the input",
+        DataError::Count => "a count is greater than the length of the memory it counts",
+        DataError::TooFew => "a count is less than k",
+        _ => "its data is invalid",
+    }
 }
 
 /// An error code from the CUDA driver. The name and description are never empty.

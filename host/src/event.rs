@@ -1,8 +1,10 @@
 //! A point in a stream's work.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use crate::backend::RawEvent;
+use crate::status::Status;
 use crate::{Device, Result, Stream};
 
 /// The moment at which a stream finishes the work before a [`Stream::record`].
@@ -10,18 +12,20 @@ use crate::{Device, Result, Stream};
 pub struct Event {
     device: Device,
     raw: RawEvent,
+    status: Arc<Status>,
 }
 
 impl Event {
     /// Only a timed event may reach the user; the others are cheaper.
     pub(crate) fn record(stream: &Stream, timed: bool) -> Result<Self> {
         let raw = stream.backend().record_event(stream.raw(), timed)?;
-        Ok(Self { device: stream.device().clone(), raw })
+        Ok(Self { device: stream.device().clone(), raw, status: stream.status().clone() })
     }
 
     /// Waits for it to happen.
     pub fn synchronize(&self) -> Result<()> {
-        self.device.backend().event_done(self.raw, true).map(drop)
+        self.device.backend().event_done(self.raw, true)?;
+        self.status.take()
     }
 
     /// Whether it has happened.

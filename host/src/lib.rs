@@ -14,10 +14,12 @@ mod kernel;
 mod launch;
 mod limits;
 pub mod memory;
+mod status;
 mod stream;
 
 pub use backend::Emulator;
 pub use buffer::{AsView, AsViewMut, Buffer, Scalar, View, ViewMut};
+pub use cuprim_device::grid::DataError;
 pub use device::Device;
 pub use error::{DriverError, Error, Result};
 pub use event::Event;

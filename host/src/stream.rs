@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::backend::{Backend, RawStream};
 use crate::memory::{MemoryInfo, MemoryResource};
+use crate::status::{Status, StatusWord};
 use crate::{Device, Event, Result};
 
 /// Unlike a driver handle, never reused.
@@ -16,10 +17,15 @@ struct Inner {
     device: Device,
     raw: RawStream,
     memory: Box<dyn MemoryResource>,
+    status: Arc<Status>,
 }
 
 impl Drop for Inner {
     fn drop(&mut self) {
+        if self.status.is_in_use() {
+            // The word may go to another stream next, so nothing queued here may still write it.
+            let _ = self.device.backend().stream_done(self.raw, true);
+        }
         // SAFETY: this was the last handle. The driver lets queued work finish.
         unsafe { self.device.backend().destroy_stream(self.raw) }
     }
@@ -37,7 +43,9 @@ impl Stream {
     pub(crate) fn new(device: Device, memory: Box<dyn MemoryResource>) -> Result<Self> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let raw = device.backend().create_stream()?;
+        let status = Status::new(&device);
         Ok(Self(Arc::new(Inner {
+            status,
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
             device,
             raw,
@@ -62,9 +70,10 @@ impl Stream {
         MemoryInfo::of(self.memory())
     }
 
-    /// Waits for everything queued so far, and reports any fault in it.
+    /// Waits for everything queued so far, and reports any fault or bad data in it.
     pub fn synchronize(&self) -> Result<()> {
-        self.backend().stream_done(self.raw(), true).map(drop)
+        self.backend().stream_done(self.raw(), true)?;
+        self.status().take()
     }
 
     /// Whether everything queued so far has finished.
@@ -81,6 +90,18 @@ impl Stream {
     pub fn wait(&self, event: &Event) -> Result<()> {
         self.device().require_same(event.device(), "event")?;
         self.backend().stream_wait(self.raw(), event.raw())
+    }
+
+    /// The word through which algorithms report bad data, as a kernel argument.
+    #[doc(hidden)]
+    #[inline]
+    pub fn status_word(&self) -> Result<StatusWord<'_>> {
+        self.status().word()
+    }
+
+    #[inline]
+    pub(crate) fn status(&self) -> &Arc<Status> {
+        &self.0.status
     }
 
     pub(crate) fn id(&self) -> StreamId {

@@ -1,9 +1,11 @@
 //! What the tests share: the test kernels' PTX, and running one test on each back end.
 
+mod samples;
+
 use std::process::Command;
 
 use cuprim::Device;
-use cuprim::device::Philox;
+pub use samples::*;
 
 cuprim::include_kernels!();
 
@@ -58,10 +60,4 @@ pub fn in_own_process(path: &str, body: fn(&Device) -> Outcome) -> Outcome {
     let report = String::from_utf8_lossy(&output.stdout);
     assert!(output.status.success() && report.contains("1 passed"), "{report}");
     Ok(())
-}
-
-/// `len` seeded values.
-pub fn random<T>(seed: u64, len: usize, mut draw: impl FnMut(&mut Philox) -> T) -> Vec<T> {
-    let mut generator = Philox::new(seed, 0);
-    (0..len).map(|_| draw(&mut generator)).collect()
 }

@@ -1,6 +1,7 @@
 //! One suite for both back ends. The GPU half is ignored by default; `cargo xtask test` runs it
 //! where there is a GPU.
 
+mod algorithms;
 mod atomics;
 mod best;
 mod buffers;
@@ -9,6 +10,7 @@ mod copies;
 mod devices;
 mod faults;
 mod foreign;
+mod groups;
 mod launch;
 mod layouts;
 mod locks;

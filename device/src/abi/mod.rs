@@ -9,11 +9,12 @@ mod kernel;
 mod params;
 
 pub use arguments::{Arguments, Packed, Spill};
+pub use bytemuck;
 pub use entry::Entry;
 pub use facts::{Facts, Shape};
 pub use footprint::{Footprint, MAX_ALIGN};
 pub use kernel::{Address, Describe, Kernel, KernelInfo, Listed, PanicRecord};
-pub(crate) use params::{DeviceMany, DeviceOne};
+pub(crate) use params::{DeviceMany, DeviceOne, ReadMany, ReadOne};
 pub use params::{Param, Referent};
 
 pub use crate::param::Kind;

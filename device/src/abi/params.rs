@@ -100,8 +100,8 @@ macro_rules! params {
 
 params! {
     Pod: T = Value as T, |(), value, _| value;
-    Pod: ReadOne<T> = Ref as &'a T, |pointer, (), _| &*readable(pointer);
-    Pod: ReadMany<T> = Slice as &'a [T], |pointer, len, _| core::slice::from_raw_parts(readable(pointer), len);
+    Element: ReadOne<T> = Ref as &'a T, |pointer, (), _| &*readable(pointer);
+    Element: ReadMany<T> = Slice as &'a [T], |pointer, len, _| core::slice::from_raw_parts(readable(pointer), len);
     Pod: GlobalSlot<'_, T> = Mut as GlobalSlot<'a, T>, |pointer, (), _| GlobalSlot::new(address(pointer));
     Pod: Global<'_, T> = SliceMut as Global<'a, T>, |pointer, len, _| Global::new(address(pointer), len);
     Pod: Out<'_, T> = SliceMut as Out<'a, T>, |pointer, len, entry| Out::new(pointer, len, entry.block.grid_rank(), entry.block.grid_size());

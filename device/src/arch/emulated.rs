@@ -32,6 +32,10 @@ macro_rules! __kernel_entry {
     }};
 }
 
+pub fn opaque(value: u32) -> u32 {
+    value
+}
+
 pub fn barrier() {
     barrier_count(false);
 }

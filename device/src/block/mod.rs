@@ -5,6 +5,7 @@ mod copy;
 mod exchange;
 mod indices;
 mod reduce;
+mod scan;
 
 use core::marker::PhantomData;
 
@@ -21,6 +22,19 @@ use crate::{WARP_SIZE, Warp, arch};
 /// calls, with the same spans and lengths; every thread gets the result; nothing need be done
 /// before the next call; and any block size works. A lock's guard borrows the block, so a
 /// collective under a lock does not compile.
+///
+/// A block has at most 1,024 threads, and its handle stays on its own thread:
+///
+/// ```compile_fail,E0080
+/// #[cuprim_device::kernel(block = [64, 32])]
+/// fn oversized(_: &mut cuprim_device::Block) {}
+/// ```
+///
+/// ```compile_fail,E0277
+/// fn send(block: cuprim_device::Block) -> impl Send {
+///     block
+/// }
+/// ```
 #[derive(Debug)]
 pub struct Block<'a> {
     thread: [u32; 3],

@@ -12,19 +12,30 @@ impl Block<'_> {
     #[inline(always)]
     pub fn reduce<T: Pod>(&mut self, value: T, op: impl Combine<T>) -> T {
         let partial = self.warp().reduce_first(value, WARP_SIZE, &op);
-        let warps = self.warp_count();
-        if warps == 1 {
+        if self.warp_count() == 1 {
             return self.warp().shuffle(partial, 0);
         }
-        let write = (self.lane() == 0).then_some(self.warp_index());
-        let partial = self.exchange(partial, write, self.lane().min(warps - 1));
-        let total = self.warp().reduce_first(partial, warps, &op);
+        let total = self.reduce_warps(partial, self.warp_count(), &op);
         if self.size().is_multiple_of(WARP_SIZE) {
             self.warp().shuffle(total, 0)
         } else {
             // A short last warp may not have had a lane for every partial result.
             self.broadcast(total, 0)
         }
+    }
+
+    /// Combines what lane 0 of each of the first `warps` warps passes. Lane 0 of every full warp
+    /// gets the result.
+    #[inline(always)]
+    pub(crate) fn reduce_warps<T: Pod>(
+        &mut self,
+        partial: T,
+        warps: usize,
+        op: &impl Combine<T>,
+    ) -> T {
+        let write = (self.lane() == 0).then_some(self.warp_index());
+        let partial = self.exchange(partial, write, self.lane().min(self.warp_count() - 1));
+        self.warp().reduce_first(partial, warps, op)
     }
 
     /// The least value that any thread passes, with its index. Of equal values, the one with the

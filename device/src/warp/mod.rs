@@ -1,10 +1,14 @@
 //! The calling thread's warp: shuffles, votes and collectives.
 
+mod list;
 mod reduce;
+mod scan;
+mod sort;
 
 use core::marker::PhantomData;
 
 use bytemuck::Pod;
+pub use list::WarpList;
 
 use crate::arch::{self, Lane};
 
@@ -44,6 +48,12 @@ impl Warp<'_> {
     #[inline(always)]
     pub fn mask(&self) -> u32 {
         u32::MAX >> (32 - self.size)
+    }
+
+    /// A bit for each lane below this one.
+    #[inline(always)]
+    pub fn lanes_below(&self) -> u32 {
+        (1 << self.lane) - 1
     }
 
     /// Waits for the whole warp. Afterwards each lane sees what the others wrote before.

@@ -211,6 +211,15 @@ impl Backend for Emulated {
         self.0.check().map(|()| unsafe { pointer::<u8>(address).write_bytes(0, bytes) })
     }
 
+    fn create_word(&self) -> Result<usize> {
+        Ok(Box::into_raw(Box::new(0u32)).expose_provenance())
+    }
+
+    unsafe fn destroy_word(&self, address: usize) {
+        // SAFETY: undoes `create_word`.
+        drop(unsafe { Box::<u32>::from_raw(pointer(address)) });
+    }
+
     fn load(&self, kernel: &'static KernelInfo) -> Result<Box<dyn Code>> {
         self.0.check()?;
         let limits = &self.0.settings.limits;

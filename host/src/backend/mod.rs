@@ -99,6 +99,10 @@ pub(crate) trait Backend: Send + Sync {
     unsafe fn copy(&self, stream: RawStream, to: usize, from: usize, bytes: usize) -> Result<()>;
     unsafe fn zero(&self, stream: RawStream, address: usize, bytes: usize) -> Result<()>;
 
+    /// A zeroed word of host memory that kernels can write, at one address on both sides.
+    fn create_word(&self) -> Result<usize>;
+    unsafe fn destroy_word(&self, address: usize);
+
     fn load(&self, kernel: &'static KernelInfo) -> Result<Box<dyn Code>>;
     /// `None` if the back end cannot run PTX.
     fn load_ptx(&self, ptx: &str, entry: &str) -> Result<Option<Box<dyn Code>>>;

@@ -71,7 +71,7 @@ impl Allocation {
 impl Drop for Allocation {
     fn drop(&mut self) {
         if *self.visited.get_mut() && self.await_readers(&mut self.visitors()).is_err() {
-            let _ = self.stream.device().synchronize();
+            let _ = self.stream.backend().synchronize();
         }
         if self.bytes != 0 {
             // SAFETY: every use is now ordered before this point in the owning stream.
@@ -146,7 +146,7 @@ impl Stream {
         // Without its event, only a wait keeps the work ahead of a later free.
         let marked = pending()
             .try_for_each(|used| used.after(self))
-            .inspect_err(|_| drop(self.synchronize()));
+            .inspect_err(|_| drop(self.backend().stream_done(self.raw(), true)));
         enqueued.and(marked)
     }
 }

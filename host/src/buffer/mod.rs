@@ -9,7 +9,7 @@ use std::marker::PhantomData;
 use std::ops::RangeBounds;
 
 pub(crate) use allocation::{Allocation, Use};
-use cuprim_device::Element;
+use cuprim_device::{Element, Pod};
 pub use view::{AsView, AsViewMut, View, ViewMut};
 
 use crate::memory::ALIGNMENT;
@@ -79,6 +79,16 @@ impl<T> fmt::Debug for Buffer<T> {
 /// One value in device memory, with the rules of a [`Buffer`]. It also serves as a view of one
 /// element.
 pub struct Scalar<T>(Buffer<T>);
+
+impl<T: Pod> Scalar<T> {
+    /// # Safety
+    /// The value is, or by the time it is read will be, a valid `U`.
+    #[doc(hidden)]
+    pub unsafe fn retype<U: Element>(self) -> Scalar<U> {
+        const { assert!(size_of::<T>() == size_of::<U>()) };
+        Scalar(Buffer { allocation: self.0.allocation, len: 1, marker: PhantomData })
+    }
+}
 
 impl<T: Element> TryFrom<Buffer<T>> for Scalar<T> {
     type Error = Error;

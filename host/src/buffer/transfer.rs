@@ -51,6 +51,9 @@ impl Stream {
     /// Sets every byte to zero.
     pub fn zero(&self, mut to: impl AsViewMut) -> Result<()> {
         let (to, used) = to.as_view_mut().writing();
+        if to.is_empty() {
+            return Ok(());
+        }
         // SAFETY: the view is live and ours to write, and zeros are a valid `Element`.
         self.ordered(&[used], || unsafe {
             self.backend().zero(self.raw(), to.as_ptr().0, to.bytes())
@@ -86,7 +89,8 @@ impl Stream {
         // SAFETY: both sides are live and this long, and the upload waits.
         self.ordered(&[used], || unsafe {
             self.backend().upload(self.raw(), to.as_ptr().0, from, to.bytes())
-        })
+        })?;
+        self.status().take()
     }
 
     /// Overwrites a scalar, or a view of one element. Waits for the stream.
@@ -129,6 +133,7 @@ impl Stream {
         // SAFETY: the caller's promise; the view is live, and the download waits.
         self.ordered(&[from.reading()], || unsafe {
             self.backend().download(self.raw(), to.cast(), from.as_ptr().0, from.bytes())
-        })
+        })?;
+        self.status().take()
     }
 }

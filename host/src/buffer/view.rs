@@ -13,7 +13,8 @@ use crate::{Error, Result};
 
 /// A part of a buffer that can be read.
 pub struct View<'a, T> {
-    allocation: &'a Allocation,
+    /// `None` for the default, empty view.
+    allocation: Option<&'a Allocation>,
     address: usize,
     len: usize,
     marker: PhantomData<fn(T) -> T>,
@@ -79,7 +80,7 @@ impl<'a, T> View<'a, T> {
 
     #[inline]
     pub(crate) fn reading(self) -> Option<Use<'a>> {
-        Some(Use { allocation: self.allocation, writes: false })
+        self.allocation.map(|allocation| Use { allocation, writes: false })
     }
 }
 
@@ -117,7 +118,21 @@ impl<'a, T> ViewMut<'a, T> {
     /// The region, and the claim that writing it needs.
     #[inline]
     pub(crate) fn writing(self) -> (View<'a, T>, Option<Use<'a>>) {
-        (self.0, Some(Use { allocation: self.0.allocation, writes: true }))
+        (self.0, self.0.allocation.map(|allocation| Use { allocation, writes: true }))
+    }
+}
+
+/// An empty view of no buffer.
+impl<T> Default for View<'_, T> {
+    fn default() -> Self {
+        Self { allocation: None, address: DevicePtr::DANGLING.0, len: 0, marker: PhantomData }
+    }
+}
+
+/// An empty view of no buffer.
+impl<T> Default for ViewMut<'_, T> {
+    fn default() -> Self {
+        Self(View::default())
     }
 }
 
@@ -167,7 +182,7 @@ macro_rules! views {
 views! {
     [T: Element] Buffer<T> => T, |buffer| {
         let Buffer { ref allocation, len, marker } = *buffer;
-        View { allocation, address: allocation.address(), len, marker }
+        View { allocation: Some(allocation), address: allocation.address(), len, marker }
     };
     [T: Element] Scalar<T> => T, |scalar| scalar.0.as_view();
     [T: Element] View<'_, T> => T, |view| *view;

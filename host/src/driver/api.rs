@@ -52,7 +52,6 @@ functions! {
     fn cuMemAlloc_v2(*mut CUdeviceptr, usize);
     fn cuMemFree_v2(CUdeviceptr);
     fn cuMemHostAlloc(*mut *mut c_void, usize, c_uint);
-    fn cuMemHostGetDevicePointer_v2(*mut CUdeviceptr, *mut c_void, c_uint);
     fn cuMemPoolCreate(*mut CUmemoryPool, *const CUmemPoolProps);
     fn cuMemPoolDestroy(CUmemoryPool);
     fn cuMemPoolSetAttribute(CUmemoryPool, CUmemPool_attribute, *const u64);

@@ -5,6 +5,7 @@
 #![allow(clippy::undocumented_unsafe_blocks)]
 
 use std::ptr::null_mut;
+use std::sync::{Mutex, PoisonError};
 
 use cuprim_device::abi::KernelInfo;
 
@@ -21,10 +22,13 @@ use crate::{Error, Limits, Result};
 /// Caps the architecture whose PTX is loaded, so that a new card can test what an old one runs.
 const MAX_ARCH: &str = "CUPRIM_MAX_ARCH";
 const LOWEST_ARCH: u32 = 70;
+const WORDS_PAGE: usize = 4096;
 
 pub(crate) struct Cuda {
     context: &'static Context,
     arch: u32,
+    /// Kept rather than freed, since freeing pinned memory waits for the whole device.
+    spare_words: Mutex<Vec<usize>>,
 }
 
 impl Cuda {
@@ -50,7 +54,15 @@ impl Cuda {
                 expected: "a number from 70 up",
             });
         };
-        Ok((Self { context: Context::retain(device)?, arch: arch.min(cap) }, name, limits))
+        Ok((
+            Self {
+                context: Context::retain(device)?,
+                arch: arch.min(cap),
+                spare_words: Mutex::default(),
+            },
+            name,
+            limits,
+        ))
     }
 
     fn done(&self, call: impl FnOnce() -> Status) -> Result<bool> {
@@ -228,6 +240,21 @@ impl Backend for Cuda {
     unsafe fn zero(&self, stream: RawStream, address: usize, bytes: usize) -> Result<()> {
         self.context
             .run(|| unsafe { call!(cuMemsetD8Async(address as _, 0, bytes, stream.0 as _)) })
+    }
+
+    fn create_word(&self) -> Result<usize> {
+        let mut spare = self.spare_words.lock().unwrap_or_else(PoisonError::into_inner);
+        if spare.is_empty() {
+            let page = self.context.allocate_mapped(WORDS_PAGE)?.expose_provenance();
+            spare.extend((page..page + WORDS_PAGE).step_by(64));
+        }
+        let address = spare.pop().expect("a page has words");
+        unsafe { std::ptr::with_exposed_provenance_mut::<u32>(address).write_volatile(0) };
+        Ok(address)
+    }
+
+    unsafe fn destroy_word(&self, address: usize) {
+        self.spare_words.lock().unwrap_or_else(PoisonError::into_inner).push(address);
     }
 
     fn load(&self, kernel: &'static KernelInfo) -> Result<Box<dyn Code>> {

@@ -5,7 +5,7 @@ use std::sync::{Mutex, PoisonError};
 
 use cuprim_device::abi::PanicRecord;
 
-use super::api::{self, CUcontext, CUdevice, CUdeviceptr, Status, call};
+use super::api::{self, CUcontext, CUdevice, Status, call};
 use crate::{Error, Result};
 
 pub(crate) fn device_count() -> Result<usize> {
@@ -27,7 +27,6 @@ pub(super) struct Context {
     pub(super) device: CUdevice,
     handle: CUcontext,
     record: *mut PanicRecord,
-    record_on_device: CUdeviceptr,
     /// Kernel `n` in the record is the name at `n - 1`.
     kernel_names: Mutex<Vec<String>>,
 }
@@ -39,24 +38,24 @@ unsafe impl Sync for Context {}
 
 impl Context {
     pub(super) fn retain(device: CUdevice) -> Result<&'static Self> {
-        let mut context = Self {
-            device,
-            handle: null_mut(),
-            record: null_mut(),
-            record_on_device: 0,
-            kernel_names: Mutex::default(),
-        };
-        let (mut record, mut record_on_device) = (null_mut(), 0);
-        // SAFETY: each result has a valid place, and the record is zeroed within its size.
+        let mut context =
+            Self { device, handle: null_mut(), record: null_mut(), kernel_names: Mutex::default() };
+        // SAFETY: `handle` is a valid place for the result.
+        unsafe { call!(cuDevicePrimaryCtxRetain(&mut context.handle, device)) }.result()?;
+        context.record = context.allocate_mapped(size_of::<PanicRecord>())?.cast();
+        Ok(Box::leak(Box::new(context)))
+    }
+
+    /// Zeroed host memory that is never freed. Unified addressing, which every supported device has,
+    /// gives it the same address in kernels.
+    pub(super) fn allocate_mapped(&self, bytes: usize) -> Result<*mut u8> {
+        let mut memory = null_mut();
+        // SAFETY: the result has a valid place, and is zeroed within its size.
         unsafe {
-            call!(cuDevicePrimaryCtxRetain(&mut context.handle, device)).result()?;
-            let (bytes, flags) = (size_of::<PanicRecord>(), api::HOST_ALLOC_DEVICE_MAP);
-            context.run(|| call!(cuMemHostAlloc(&mut record, bytes, flags)))?;
-            record.cast::<PanicRecord>().write_bytes(0, 1);
-            context
-                .run(|| call!(cuMemHostGetDevicePointer_v2(&mut record_on_device, record, 0)))?;
+            self.run(|| call!(cuMemHostAlloc(&mut memory, bytes, api::HOST_ALLOC_DEVICE_MAP)))?;
+            memory.cast::<u8>().write_bytes(0, bytes);
         }
-        Ok(Box::leak(Box::new(Self { record: record.cast(), record_on_device, ..context })))
+        Ok(memory.cast())
     }
 
     /// Makes a call with this context current, then puts back any other that the thread had.
@@ -106,6 +105,6 @@ impl Context {
             names.push(kernel.into());
             names.len() - 1
         });
-        [self.record_on_device, index as u64 + 1]
+        [self.record as u64, index as u64 + 1]
     }
 }

@@ -6,6 +6,7 @@ use cuprim_device::abi::LensStruct;
 use cuprim_device::param::{Kind, Lengths, Mut, Ref, SharedBytes, Slice, SliceMut, Value};
 
 use crate::buffer::Use;
+use crate::status::StatusWord;
 use crate::{AsView, AsViewMut, Scalar};
 
 /// A pointer and data for each of 16 parameters, and the spill area.
@@ -125,10 +126,13 @@ macro_rules! arguments {
 
 arguments! {
     [T: Pod] T as Value<T>, |value| data(*value);
-    [T: Pod] &Scalar<T> as Ref<T>, |scalar| read(scalar, drop);
+    [T: Element] &Scalar<T> as Ref<T>, |scalar| read(scalar, drop);
     [T: Element] &mut Scalar<T> as Mut<T>, |scalar| write(scalar, drop);
-    [T: Pod, V: AsView<Item = T>] V as Slice<T>, |memory| read(memory, |len| len);
+    [T: Element, V: AsView<Item = T>] V as Slice<T>, |memory| read(memory, |len| len);
     [T: Element, V: AsViewMut<Item = T>] V as SliceMut<T>, |memory| write(memory, |len| len);
+    [] StatusWord<'_> as Mut<u32>, |word| {
+        Packed { pointer: std::ptr::with_exposed_provenance_mut(word.address()), data: (), used: None, shared_bytes: 0 }
+    };
     [L: LensStruct] L as Lengths<L>, |lens| data(*lens);
     [] SharedLen as Lengths<usize>, |len| data(len.0);
     [] SharedLen as SharedBytes, |len| Packed { shared_bytes: len.0, ..data(()) };

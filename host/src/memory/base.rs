@@ -93,7 +93,7 @@ impl Source {
         }
         if self.pool.is_none() {
             // An error means the device is lost, and then nothing is running.
-            let _ = stream.synchronize();
+            let _ = self.device.backend().stream_done(stream.raw(), true);
         }
         // SAFETY: the caller's promise, and the free is ordered after the stream's work.
         unsafe { self.device.backend().free(pointer.0, bytes, self.pool.map(|_| stream.raw())) };

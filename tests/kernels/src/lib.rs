@@ -7,6 +7,8 @@ pub mod atomics;
 pub mod best;
 pub mod collectives;
 pub mod copies;
+pub mod custom;
+pub mod groups;
 pub mod launch;
 pub mod layouts;
 pub mod locks;

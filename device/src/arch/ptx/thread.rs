@@ -42,3 +42,11 @@ pub fn sleep(nanoseconds: u32) {
     // SAFETY: the instruction only suspends this thread.
     unsafe { asm!("nanosleep.u32 {};", in(reg32) nanoseconds, options(nomem, nostack)) }
 }
+
+/// Hides a value from LLVM, which would otherwise keep what it was packed from in registers.
+#[inline(always)]
+pub fn opaque(mut value: u32) -> u32 {
+    // SAFETY: does nothing.
+    unsafe { asm!("// {}", inout(reg32) value, options(pure, nomem, nostack)) };
+    value
+}

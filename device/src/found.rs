@@ -1,0 +1,102 @@
+//! Algorithms' results that are not plain data on the host.
+
+use bytemuck::Pod;
+
+use crate::Element;
+use crate::abi::{ReadMany, ReadOne, Referent};
+use crate::ops::Indexed;
+
+/// A value with its index, or nothing. The host reads it as `Option<(usize, T)>`, and a kernel can
+/// take `&Located<T>`.
+#[repr(transparent)]
+pub struct Located<T>(Indexed<T>);
+
+/// A value or nothing. The host reads it as `Option<T>`, and a kernel can take `&Optional<T>`.
+#[repr(transparent)]
+pub struct Optional<T>(Indexed<T>);
+
+/// The bytes of either type. The index is stored plus one, so that zeros are nothing.
+#[inline(always)]
+pub(crate) fn encode<T: Pod>(found: Option<(usize, T)>) -> Indexed<T> {
+    let (index, value) =
+        found.map_or((0, T::zeroed()), |(index, value)| (index.wrapping_add(1), value));
+    Indexed::new(index, value)
+}
+
+#[inline(always)]
+fn decode<T: Pod>(stored: Indexed<T>) -> Option<(usize, T)> {
+    let (index, value) = stored.into_pair();
+    Some((index.checked_sub(1)?, value))
+}
+
+macro_rules! results {
+    ($($name:ident: $inner:ty, $read:expr, $write:expr;)*) => {$(
+        impl<T: Pod> $name<T> {
+            /// The result, if there is one.
+            #[inline(always)]
+            pub fn get(&self) -> Option<$inner> {
+                decode(self.0).map($read)
+            }
+        }
+
+        // SAFETY: the bytes of a `Pod`.
+        unsafe impl<T: Pod> Element for $name<T> {
+            type Value = Option<$inner>;
+
+            unsafe fn from_value(value: Self::Value) -> Self {
+                Self(encode(value.map($write)))
+            }
+
+            fn into_value(self) -> Self::Value {
+                self.get()
+            }
+        }
+
+        impl<T: Pod> Referent for $name<T> {
+            type One = ReadOne<Self>;
+            type Many = ReadMany<Self>;
+        }
+
+        impl<T: Pod + core::fmt::Debug> core::fmt::Debug for $name<T> {
+            fn fmt(&self, formatter: &mut core::fmt::Formatter) -> core::fmt::Result {
+                self.get().fmt(formatter)
+            }
+        }
+    )*};
+}
+
+results! {
+    Located: (usize, T), |found| found, |found| found;
+    Optional: T, |(_, value)| value, |value| (0, value);
+}
+
+/// A truth value. The host reads it as `bool`, and a kernel can take `&Flag`.
+#[derive(Debug)]
+#[repr(transparent)]
+pub struct Flag(usize);
+
+impl Flag {
+    /// The value.
+    #[inline(always)]
+    pub fn get(&self) -> bool {
+        self.0 != 0
+    }
+}
+
+// SAFETY: the bytes of a `Pod`.
+unsafe impl Element for Flag {
+    type Value = bool;
+
+    unsafe fn from_value(value: bool) -> Self {
+        Self(value.into())
+    }
+
+    fn into_value(self) -> bool {
+        self.get()
+    }
+}
+
+impl Referent for Flag {
+    type One = ReadOne<Self>;
+    type Many = ReadMany<Self>;
+}

@@ -1,0 +1,140 @@
+//! Which kernels exist for which types.
+//!
+//! Each trait is implemented for an item type by the macro that compiles the kernels. `Home` is a
+//! type of the crate that did so. It lets any crate do this for any types without breaking the
+//! orphan rule, and the host's calls infer it.
+
+use bytemuck::Pod;
+
+use super::IndexFormat;
+use super::reductions::{Fold, Greatest, Identity, Least, Reduction, Tally};
+use super::sort::{Pass, StagingLens};
+use super::top_k::Plan;
+use crate::param::{Lengths, Mut, Slice, SliceMut, Value};
+use crate::{Combine, Kernel, Key, Predicate, Transform};
+
+type Count = Slice<usize>;
+type Status = Mut<u32>;
+type Staged = Lengths<usize>;
+type State = SliceMut<u64>;
+
+pub type ReduceKernel<T, R> = Kernel<(
+    Value<R>,
+    Slice<T>,
+    Slice<T>,
+    Count,
+    Value<u32>,
+    SliceMut<u32>,
+    Mut<<R as Reduction<T>>::Output>,
+    Status,
+)>;
+pub type ScanKernel<T, O> =
+    Kernel<(Value<O>, Slice<T>, Count, Value<u32>, Value<T>, SliceMut<T>, Staged, State, Status)>;
+pub type SegmentedKernel<T, O> = Kernel<(
+    Value<O>,
+    Slice<T>,
+    Count,
+    Slice<u32>,
+    Value<IndexFormat>,
+    Value<T>,
+    Value<u32>,
+    SliceMut<T>,
+    SliceMut<T>,
+    SliceMut<usize>,
+    Staged,
+    Status,
+)>;
+pub type SelectKernel<T, P> = Kernel<(
+    Value<P>,
+    Slice<T>,
+    Count,
+    SliceMut<T>,
+    Mut<usize>,
+    SliceMut<T>,
+    SliceMut<usize>,
+    Staged,
+    State,
+    Status,
+)>;
+pub type MapKernel<T, F> =
+    Kernel<(Value<F>, Slice<T>, Count, SliceMut<<F as Transform<T>>::Output>, Status)>;
+pub type HistogramKernel<K> = Kernel<(Slice<K>, Count, Value<u32>, Staged, State, Status)>;
+pub type PassKernel<K, V> = Kernel<(
+    Value<Pass>,
+    Slice<K>,
+    Slice<V>,
+    Count,
+    SliceMut<K>,
+    SliceMut<V>,
+    Lengths<StagingLens>,
+    State,
+    Status,
+)>;
+pub type TopKKernel<K> = Kernel<(
+    Value<Plan>,
+    Slice<K>,
+    Slice<u32>,
+    Count,
+    SliceMut<K>,
+    SliceMut<u32>,
+    SliceMut<usize>,
+    Staged,
+    Status,
+)>;
+
+/// Items for which the reduction `R` has been compiled.
+#[diagnostic::on_unimplemented(
+    message = "this reduction is not compiled for `{Self}`",
+    note = "compile it in a kernel crate, with `operator!`, `transform!` or `algorithms!`"
+)]
+pub trait Reducible<R: Reduction<Self>, Home>: Pod {
+    #[doc(hidden)]
+    fn reduce_kernel() -> ReduceKernel<Self, R>;
+}
+
+/// Items for which reduce, scan and segmented reduce have been compiled with the operator `O`.
+#[diagnostic::on_unimplemented(
+    message = "the operator `{O}` is not compiled for `{Self}`",
+    note = "compile it in a kernel crate, with `operator!` or `algorithms!`"
+)]
+pub trait Combinable<O: Combine<Self> + Pod, Home>: Reducible<Fold<Identity, O>, Home> {
+    #[doc(hidden)]
+    fn scan_kernel() -> ScanKernel<Self, O>;
+    #[doc(hidden)]
+    fn segmented_kernel() -> SegmentedKernel<Self, O>;
+}
+
+/// Items for which count, any, all, select and partition have been compiled with the predicate `P`.
+#[diagnostic::on_unimplemented(
+    message = "the predicate `{P}` is not compiled for `{Self}`",
+    note = "compile it in a kernel crate, with `predicate!` or `algorithms!`"
+)]
+pub trait Selectable<P: Predicate<Self>, Home>: Reducible<Tally<P>, Home> {
+    #[doc(hidden)]
+    fn select_kernel() -> SelectKernel<Self, P>;
+}
+
+/// Items for which map has been compiled with the transform `F`.
+#[diagnostic::on_unimplemented(
+    message = "the transform `{F}` is not compiled for `{Self}`",
+    note = "compile it in a kernel crate, with `transform!` or `algorithms!`"
+)]
+pub trait Mappable<F: Transform<Self>, Home>: Pod {
+    #[doc(hidden)]
+    fn map_kernel() -> MapKernel<Self, F>;
+}
+
+/// Keys for which min, max, argmin, argmax, sort and top-k have been compiled.
+#[diagnostic::on_unimplemented(
+    message = "the algorithms on keys are not compiled for `{Self}`",
+    note = "compile them in a kernel crate, with `algorithms!(keys({Self}))`"
+)]
+pub trait Sortable<Home>: Key + Reducible<Least, Home> + Reducible<Greatest, Home> {
+    #[doc(hidden)]
+    fn histogram_kernel() -> HistogramKernel<Self>;
+    /// For keys alone, for 4-byte values and for 8-byte values.
+    #[doc(hidden)]
+    fn pass_kernels() -> (PassKernel<Self, u32>, PassKernel<Self, u32>, PassKernel<Self, u64>);
+    #[doc(hidden)]
+    fn top_k_kernel(many: bool) -> TopKKernel<Self>;
+}

@@ -1,0 +1,64 @@
+//! Device-wide prefix scan in one pass. A tile waits in shared memory for the tiles before it.
+
+use bytemuck::Pod;
+
+pub use super::lookback::state_len;
+use super::{Report, counted, lookback, tile};
+use crate::{Block, Combine, Global, Shared};
+
+pub const THREADS: usize = 256;
+
+pub const fn tile_len<T>() -> usize {
+    THREADS * tile::per_thread::<T>()
+}
+
+/// `initial` is used only if `exclusive` is set.
+#[inline(always)]
+pub fn run<T: Pod, O: Combine<T>>(
+    block: &mut Block,
+    op: O,
+    input: &[T],
+    count: &[usize],
+    exclusive: u32,
+    initial: T,
+    output: Global<T>,
+    staged: Shared<T>,
+    state: Global<u64>,
+    status: Report,
+) {
+    let (index, staged) = (tile::claim(block, state, 0), staged.slice(..tile_len::<T>()));
+    let items = tile::part(counted(input, count, status), index, tile_len::<T>());
+    if items.is_empty() {
+        return;
+    }
+    block.copy(staged.slice(..items.len()), items);
+
+    let own = (items.len() as u32).saturating_sub((block.rank() * tile::per_thread::<T>()) as u32);
+    let mut total = T::zeroed();
+    tile::visit(block, staged, false, |at, item| match at {
+        0 => total = *item,
+        _ if (at as u32) < own => total = op.combine(total, *item),
+        _ => {}
+    });
+    let scanned = block.scan_first(total, items.len().div_ceil(tile::per_thread::<T>()), &op);
+    let earlier = lookback::earlier(block, state, index, scanned.total, &op);
+
+    if own > 0 {
+        let join = |left: Option<T>, right: T| left.map_or(right, |left| op.combine(left, right));
+        let start = (exclusive != 0).then_some(initial);
+        let start = earlier.map(|earlier| join(start, earlier)).or(start);
+        let start = if block.is_leader() { start } else { Some(join(start, scanned.before)) };
+        let mut running = initial;
+        tile::visit(block, staged, true, |at, item| {
+            if (at as u32) < own {
+                let before = if at == 0 { start } else { Some(running) };
+                running = join(before, *item);
+                *item = before.filter(|_| exclusive != 0).unwrap_or(running);
+            }
+        });
+    }
+    block.copy(
+        output.slice(index * tile_len::<T>()..).slice(..items.len()),
+        staged.slice(..items.len()),
+    );
+}

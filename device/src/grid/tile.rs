@@ -1,0 +1,125 @@
+//! Moving a thread's items in as few accesses as their size allows.
+
+use bytemuck::{Pod, Zeroable};
+
+use crate::arch::{self, Quad};
+use crate::{Block, Global, Shared};
+
+/// The most items that a thread holds in an array.
+pub(super) const MAX_HELD: usize = 16;
+
+/// Whether several `T` fit a 16-byte access exactly.
+pub(super) const fn packs<T>() -> bool {
+    size_of::<T>() <= 8 && size_of::<T>().is_power_of_two()
+}
+
+/// The items in one access.
+pub(super) const fn per_access<T>() -> usize {
+    if packs::<T>() { 16 / size_of::<T>() } else { 1 }
+}
+
+/// `bytes` worth of items of `size`, but at least one and at most `most`.
+pub(super) const fn fitting(bytes: usize, size: usize, most: usize) -> usize {
+    match bytes / size {
+        0 => 1,
+        count if count > most => most,
+        count => count,
+    }
+}
+
+/// A thread's consecutive items in a shared tile. The accesses come to an odd number, so that a
+/// warp's fall in different banks.
+pub(super) const fn per_thread<T>() -> usize {
+    match size_of::<T>() {
+        1 | 2 => 3 * per_access::<T>(),
+        size => {
+            fitting(144, size * per_access::<T>(), 9) * per_access::<T>() | (!packs::<T>()) as usize
+        }
+    }
+}
+
+#[inline(always)]
+fn item_of<T: Pod>(quad: &Quad, index: usize) -> T {
+    bytemuck::pod_read_unaligned(
+        &bytemuck::bytes_of(quad)[index * size_of::<T>()..][..size_of::<T>()],
+    )
+}
+
+/// Whether [`load`] can take this slice.
+#[inline(always)]
+pub(super) fn is_aligned<T>(items: &[T]) -> bool {
+    !packs::<T>() || items.as_ptr().addr().is_multiple_of(16)
+}
+
+/// Reads `count` items in accesses that are `stride` items apart. They start on 16 bytes.
+#[inline(always)]
+pub(super) fn load<T: Pod>(items: &[T], count: usize, stride: usize) -> [T; MAX_HELD] {
+    let (mut held, width) = ([T::zeroed(); MAX_HELD], per_access::<T>());
+    let items = &items[..(count / width - 1) * stride + width];
+    assert!(is_aligned(items) && stride.is_multiple_of(width));
+    for access in 0..count / width {
+        if packs::<T>() {
+            // SAFETY: 16 bytes inside the slice, and aligned, as checked above.
+            let quad = unsafe { arch::read::<Quad>(items.as_ptr().add(access * stride).cast()) };
+            for index in 0..width {
+                held[access * width + index] = item_of(&quad, index);
+            }
+        } else {
+            held[access] = items[access * stride];
+        }
+    }
+    held
+}
+
+/// Calls `visit` on this thread's consecutive items of a tile, in order and with their number among
+/// them, and writes them back if asked to.
+#[inline(always)]
+pub(super) fn visit<T: Pod>(
+    block: &Block,
+    tile: Shared<T>,
+    write: bool,
+    mut visit: impl FnMut(usize, &mut T),
+) {
+    let own = tile.row(block.rank(), per_thread::<T>());
+    if !packs::<T>() {
+        for index in 0..per_thread::<T>() {
+            let mut item = own.get(index);
+            visit(index, &mut item);
+            if write {
+                own.set(index, item);
+            }
+        }
+        return;
+    }
+    let quads = own.cast::<Quad>().expect("a tile starts on 16 bytes");
+    for access in 0..per_thread::<T>() / per_access::<T>() {
+        let (quad, mut changed) = (quads.get(access), Quad::zeroed());
+        for index in 0..per_access::<T>() {
+            let mut item = item_of(&quad, index);
+            visit(access * per_access::<T>() + index, &mut item);
+            bytemuck::bytes_of_mut(&mut changed)[index * size_of::<T>()..][..size_of::<T>()]
+                .copy_from_slice(bytemuck::bytes_of(&item));
+        }
+        if write {
+            quads.set(access, changed);
+        }
+    }
+}
+
+/// The next tile's number. A block that waits for lower numbers then waits only for blocks that are
+/// already running. A lone block needs no counter.
+#[inline(always)]
+pub(super) fn claim(block: &mut Block, counters: Global<u64>, counter: usize) -> usize {
+    if block.count() == 1 {
+        return 0;
+    }
+    let ticket = if block.is_leader() { counters.atomic(counter).fetch_add(1) as u32 } else { 0 };
+    block.broadcast(ticket, 0) as usize
+}
+
+/// Tile `index` of `items`, which is short or empty at the end.
+#[inline(always)]
+pub(super) fn part<T>(items: &[T], index: usize, len: usize) -> &[T] {
+    let rest = items.get(index * len..).unwrap_or_default();
+    &rest[..rest.len().min(len)]
+}

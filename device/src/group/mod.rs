@@ -1,0 +1,244 @@
+//! Algorithms over spans that a warp or a block runs together.
+
+mod sort;
+mod top_k;
+
+use core::ops::Range;
+
+use bytemuck::Pod;
+
+use crate::space::Space;
+use crate::{Block, Indices, Key, Philox, Span, Storage, Sum, Warp};
+
+mod sealed {
+    pub trait Threads {
+        /// This thread's rank, and the number of threads.
+        fn place(&self) -> (usize, usize);
+        fn meet(&mut self);
+        fn count_before(&mut self, keep: bool) -> (usize, usize);
+    }
+
+    pub trait Spans: crate::Storage + Copy {
+        fn part(self, range: core::ops::Range<usize>) -> Self;
+    }
+}
+
+/// A span, or a pair of spans that holds keys and payloads apart.
+pub trait Spans: sealed::Spans {}
+
+impl<A: sealed::Spans> Spans for A {}
+
+impl<T: Pod, S: Space> sealed::Spans for Span<'_, T, S> {
+    #[inline(always)]
+    #[track_caller]
+    fn part(self, range: Range<usize>) -> Self {
+        self.slice(range)
+    }
+}
+
+impl<K: Spans, V: Spans> sealed::Spans for (K, V) {
+    #[inline(always)]
+    #[track_caller]
+    fn part(self, range: Range<usize>) -> Self {
+        (self.0.part(range.clone()), self.1.part(range))
+    }
+}
+
+impl sealed::Threads for Warp<'_> {
+    #[inline(always)]
+    fn place(&self) -> (usize, usize) {
+        (self.lane(), self.size())
+    }
+
+    #[inline(always)]
+    fn meet(&mut self) {
+        self.sync();
+    }
+
+    #[inline(always)]
+    fn count_before(&mut self, keep: bool) -> (usize, usize) {
+        let kept = self.ballot(keep);
+        ((kept & self.lanes_below()).count_ones() as usize, kept.count_ones() as usize)
+    }
+}
+
+impl sealed::Threads for Block<'_> {
+    #[inline(always)]
+    fn place(&self) -> (usize, usize) {
+        (self.rank(), self.size())
+    }
+
+    #[inline(always)]
+    fn meet(&mut self) {
+        self.sync();
+    }
+
+    #[inline(always)]
+    fn count_before(&mut self, keep: bool) -> (usize, usize) {
+        let scanned = self.scan_first(u32::from(keep), self.size(), &Sum);
+        (scanned.inclusive.wrapping_sub(keep.into()) as usize, scanned.total as usize)
+    }
+}
+
+impl Group for Warp<'_> {}
+impl Group for Block<'_> {}
+
+#[inline(always)]
+fn share(group: &(impl Group + ?Sized), len: usize) -> Indices {
+    let (rank, size) = group.place();
+    Indices::new(rank, size, len)
+}
+
+/// A [`Block`] or a [`Warp`], as a team for algorithms over spans.
+///
+/// Every method is a collective of the team. Those that take spans begin and end with its barrier,
+/// and panic if a span is too short. Scratch is a span of the items' type, declared in the layout
+/// like any other; it must not overlap them. For a `less` that is not a strict weak order, the
+/// result is unspecified but safe.
+///
+/// ```
+/// # use cuprim_device::prelude::*;
+/// #[derive(Layout)]
+/// struct Stops<'a> {
+///     due: Shared<'a, f32>,
+///     ids: Shared<'a, u32>,
+/// }
+///
+/// #[kernel]
+/// fn by_due_date(block: &mut Block, due: &[f32], stops: Stops, spare: Stops, order: Global<u32>) {
+///     block.copy(stops.due, due);
+///     block.sequence(stops.ids, 0);
+///     block.sort_pairs((stops.due, stops.ids), (spare.due, spare.ids));
+///     block.copy(order, stops.ids);
+/// }
+/// ```
+pub trait Group: sealed::Threads {
+    /// Stream compaction: how many lower ranks pass true, and how many threads do in all. The first
+    /// is where this thread's item goes.
+    #[inline(always)]
+    fn compact(&mut self, keep: bool) -> (usize, usize) {
+        self.count_before(keep)
+    }
+
+    /// Writes what `pick` gives for the indices `0..len` to the start of `to`, in order, and returns
+    /// how many there were.
+    #[inline(always)]
+    fn select<A: Spans>(
+        &mut self,
+        mut to: A,
+        len: usize,
+        mut pick: impl FnMut(usize) -> Option<A::Item>,
+    ) -> usize {
+        let ((rank, size), mut count) = (self.place(), 0);
+        self.meet();
+        for first in Indices::new(0, size, len) {
+            let item = if first + rank < len { pick(first + rank) } else { None };
+            let (before, picked) = self.compact(item.is_some());
+            if let Some(item) = item {
+                to.write(count + before, item);
+            }
+            count += picked;
+        }
+        self.meet();
+        count
+    }
+
+    /// A stable sort, least first. `scratch` is as long as `keys`.
+    #[inline(always)]
+    fn sort<A: Spans<Item: Key>>(&mut self, keys: A, scratch: A) {
+        self.sort_by(keys, scratch, |a, b| a.is_less(*b));
+    }
+
+    /// Like [`sort`](Self::sort), for a span of keys and a span of payloads.
+    #[inline(always)]
+    fn sort_pairs<K: Spans<Item: Key>, V: Spans>(&mut self, pairs: (K, V), scratch: (K, V)) {
+        self.sort_by(pairs, scratch, |a, b| a.0.is_less(b.0));
+    }
+
+    /// A stable sort, where `less` says whether its first argument comes strictly first.
+    #[inline(always)]
+    fn sort_by<A: Spans>(
+        &mut self,
+        items: A,
+        scratch: A,
+        less: impl Fn(&A::Item, &A::Item) -> bool,
+    ) {
+        sort::merge_sort(self, items, scratch, &less);
+    }
+
+    /// Fills `least` with the least of the keys that `key` gives for `0..len`, in order, beside their
+    /// indices. Ties go to the lowest index. Returns how many it filled.
+    ///
+    /// See [`top_k_scratch_len`] for the scratch. Panics if `len` passes 2^32.
+    #[inline(always)]
+    fn top_k<K: Spans<Item: Key>, I: Spans<Item = u32>>(
+        &mut self,
+        least: (K, I),
+        scratch: (K, I),
+        len: usize,
+        mut key: impl FnMut(usize) -> K::Item,
+    ) -> usize {
+        assert!(len <= 1 << 32, "top-k has 32-bit indices");
+        self.top_k_by(
+            least,
+            scratch,
+            len,
+            |index| (key(index), index as u32),
+            |a, b| a.0.is_less(b.0),
+        )
+    }
+
+    /// Like [`top_k`](Self::top_k), for any items in the order of `less`.
+    #[inline(always)]
+    fn top_k_by<A: Spans>(
+        &mut self,
+        least: A,
+        scratch: A,
+        len: usize,
+        item: impl FnMut(usize) -> A::Item,
+        less: impl Fn(&A::Item, &A::Item) -> bool,
+    ) -> usize {
+        top_k::top_k(self, least, scratch, len, item, &less)
+    }
+
+    /// A random shuffle: fills `to` with what `item` gives for its indices, in random order.
+    ///
+    /// The order depends only on `seed`, `stream` and the length, not on the number of threads.
+    /// `scratch` is twice as long as `to`, and `item` must not read `to`.
+    #[inline(always)]
+    fn permute<A: Spans, S: Space>(
+        &mut self,
+        mut to: A,
+        scratch: Span<u64, S>,
+        (seed, stream): (u64, u64),
+        mut item: impl FnMut(usize) -> A::Item,
+    ) {
+        let len = to.capacity();
+        let (tickets, spare) = scratch.split_at(len);
+        // An index fills the low bits of its ticket, and random bits the rest.
+        let index_bits = len.next_power_of_two() as u64 - 1;
+        self.meet();
+        for index in share(self, len) {
+            tickets.set(
+                index,
+                Philox::at(seed, stream, index as u64).next_u64() & !index_bits | index as u64,
+            );
+        }
+        self.sort(tickets, spare);
+        for index in share(self, len) {
+            to.write(index, item((tickets.get(index) & index_bits) as usize));
+        }
+        self.meet();
+    }
+}
+
+/// The length of scratch that [`Group::top_k`] should have, for a team of `threads`. It runs, more
+/// slowly, with as little as `2 * (k + threads)`.
+pub const fn top_k_scratch_len(k: usize, threads: usize) -> usize {
+    2 * (2 * k + threads)
+}
+
+#[inline(always)]
+fn copy<A: Storage>(group: &(impl Group + ?Sized), mut to: A, from: A, len: usize) {
+    share(group, len).for_each(|index| to.write(index, from.read(index)));
+}

@@ -1,0 +1,55 @@
+//! The host side of the device-wide algorithms.
+//!
+//! Each checks its arguments and takes all its scratch before its first launch, so an error leaves
+//! every output as it was.
+
+mod items;
+mod movement;
+mod reduce;
+mod scan;
+mod segmented;
+mod select;
+mod sort;
+mod top_k;
+
+pub use items::{Counted, Index, Items, ItemsMut, counted};
+pub use movement::{copy, fill, gather, map, scatter, sequence};
+pub use reduce::{
+    all, any, argmax, argmin, count, dot, map_reduce, max, min, norm_l1, norm_l2, norm_max, reduce,
+    sum,
+};
+pub use scan::{exclusive_scan, inclusive_scan};
+pub use segmented::segmented_reduce;
+pub use select::{partition, select};
+pub use sort::{argsort, sort, sort_pairs};
+pub use top_k::{top_k, top_k_rows};
+
+use crate::{Error, Pod, Result, Scalar, Stream};
+
+/// Which keys come first in a sort or a top-k. NaN comes last in both.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Order {
+    /// The least first.
+    Ascending,
+    /// The greatest first.
+    Descending,
+}
+
+impl Order {
+    fn descending(self) -> u32 {
+        (self == Self::Descending).into()
+    }
+}
+
+fn require_len(expected: usize, found: usize) -> Result<()> {
+    if expected == found { Ok(()) } else { Err(Error::LengthMismatch { expected, found }) }
+}
+
+fn require_32_bit_indices(algorithm: &'static str, len: usize) -> Result<()> {
+    let limit = u32::MAX as usize;
+    if len <= limit { Ok(()) } else { Err(Error::TooManyElements { algorithm, len, limit }) }
+}
+
+fn unwritten_scalar<T: Pod>(stream: &Stream) -> Result<Scalar<T>> {
+    stream.alloc(1)?.try_into()
+}

@@ -1,0 +1,163 @@
+//! Element-wise algorithms. All but `map` and `sequence` work for any `Pod` as it is.
+
+use bytemuck::Zeroable;
+use cuprim_device::Transform;
+use cuprim_device::grid::IndexFormat;
+use cuprim_device::grid::map::TILE;
+
+use super::items::index_words;
+use super::{Index, Items, ItemsMut, require_len};
+use crate::{AsView, AsViewMut, Grid, Mappable, Numeric, Pod, Result, Stream, View, ViewMut};
+
+/// Blocks stride over any more tiles than this.
+const MAX_BLOCKS: usize = 1 << 24;
+
+fn grid(len: usize) -> Grid {
+    Grid(len.div_ceil(TILE).clamp(1, MAX_BLOCKS))
+}
+
+/// Runs `body` with `U` as the widest unit that divides `bits`, which joins a size and addresses.
+macro_rules! with_unit {
+    ($bits:expr, $unit:ident => $body:expr) => {
+        with_unit!(@match $bits, $unit => $body; 0 u8, 1 u16, 2 u32, 3 u64, _ u128)
+    };
+    (@match $bits:expr, $unit:ident => $body:expr; $($zeros:tt $type:ty),*) => {
+        match usize::trailing_zeros($bits) {
+            $($zeros => {
+                type $unit = $type;
+                $body
+            })*
+        }
+    };
+}
+
+const DIVIDES: &str = "the unit divides the size and the address";
+
+/// Sets every element to `value`.
+pub fn fill<T: Pod>(stream: &Stream, mut output: impl ItemsMut<Item = T>, value: T) -> Result<()> {
+    let ((output, count), status) = (output.parts_mut(), stream.status_word()?);
+    let (bytes, whole) = (bytemuck::bytes_of(&value), View::<usize>::default());
+    with_unit!(size_of::<T>() | output.as_view().as_ptr().0, U => {
+        let (output, kernel) = (output.cast::<U>().expect(DIVIDES), cuprim_kernels::fill::<U>);
+        if bytes.len() == size_of::<U>() {
+            let unit: U = bytemuck::pod_read_unaligned(bytes);
+            return stream.launch(kernel, grid(output.len()), (output, count, unit, View::<U>::default(), status));
+        }
+        // An upload would wait for the stream, so the pattern goes there as kernel arguments.
+        let mut pattern = stream.alloc::<u128>(bytes.len().div_ceil(16))?;
+        for (index, piece) in bytes.chunks(16).enumerate() {
+            let mut padded = [0; 16];
+            padded[..piece.len()].copy_from_slice(piece);
+            let arguments = (pattern.slice_mut(index..=index)?, whole, u128::from_ne_bytes(padded), View::<u128>::default(), status);
+            stream.launch(cuprim_kernels::fill::<u128>, Grid(1), arguments)?;
+        }
+        let pattern = pattern.as_view().cast::<U>().expect(DIVIDES).slice(..bytes.len() / size_of::<U>())?;
+        stream.launch(kernel, grid(output.len()), (output, count, U::zeroed(), pattern, status))
+    })
+}
+
+/// Writes `first + i * step` at each index `i`. Integers wrap.
+pub fn sequence<T: Numeric>(
+    stream: &Stream,
+    mut output: impl ItemsMut<Item = T>,
+    first: T,
+    step: T,
+) -> Result<()> {
+    let (output, count) = output.parts_mut();
+    stream.launch(
+        T::sequence_kernel(),
+        grid(output.len()),
+        (output, count, first, step, stream.status_word()?),
+    )
+}
+
+/// Writes `function` of each element of `input` to an equally long `output`.
+pub fn map<T: Mappable<F, Home>, F: Transform<T>, Home>(
+    stream: &Stream,
+    mut output: impl AsViewMut<Item = F::Output>,
+    input: impl Items<Item = T>,
+    function: F,
+) -> Result<()> {
+    let (output, (input, count)) = (output.as_view_mut(), input.parts());
+    require_len(input.len(), output.len())?;
+    stream.launch(
+        T::map_kernel(),
+        grid(input.len()),
+        (function, input, count, output, stream.status_word()?),
+    )
+}
+
+/// Copies `input` to an equally long `output`: [`Stream::copy`], for counted input too.
+pub fn copy<T: Pod>(
+    stream: &Stream,
+    mut output: impl AsViewMut<Item = T>,
+    input: impl Items<Item = T>,
+) -> Result<()> {
+    copy_parts(stream, output.as_view_mut(), input.parts())
+}
+
+pub(super) fn copy_parts<T: Pod>(
+    stream: &Stream,
+    output: ViewMut<T>,
+    (input, count): (View<T>, View<usize>),
+) -> Result<()> {
+    require_len(input.len(), output.len())?;
+    if count.is_empty() {
+        return stream.copy(output, input);
+    }
+    permute(
+        stream,
+        output,
+        input,
+        (View::default(), IndexFormat::zeroed()),
+        false,
+        [count, View::default()],
+    )
+}
+
+/// Sets `output[i]` to `input[indices[i]]`. `output` is as long as `indices`.
+///
+/// An index that is out of range is skipped, and is an error at the next wait.
+pub fn gather<T: Pod>(
+    stream: &Stream,
+    mut output: impl AsViewMut<Item = T>,
+    input: impl Items<Item = T>,
+    indices: impl Items<Item: Index>,
+) -> Result<()> {
+    let (output, (input, bound), (indices, count)) =
+        (output.as_view_mut(), input.parts(), indices.parts());
+    require_len(indices.len(), output.len())?;
+    permute(stream, output, input, index_words(indices), false, [count, bound])
+}
+
+/// Sets `output[indices[i]]` to `input[i]`. `input` is as long as `indices`.
+///
+/// An index that is out of range is skipped, and is an error at the next wait. An element that
+/// several indices name gets an unspecified mixture of their values.
+pub fn scatter<T: Pod>(
+    stream: &Stream,
+    mut output: impl AsViewMut<Item = T>,
+    input: impl AsView<Item = T>,
+    indices: impl Items<Item: Index>,
+) -> Result<()> {
+    let (output, input, (indices, count)) =
+        (output.as_view_mut(), input.as_view(), indices.parts());
+    require_len(indices.len(), input.len())?;
+    permute(stream, output, input, index_words(indices), true, [count, View::default()])
+}
+
+pub(super) fn permute<T: Pod>(
+    stream: &Stream,
+    output: ViewMut<T>,
+    input: View<T>,
+    (indices, format): (View<u32>, IndexFormat),
+    scatters: bool,
+    [count, bound]: [View<usize>; 2],
+) -> Result<()> {
+    with_unit!(size_of::<T>() | output.as_view().as_ptr().0 | input.as_ptr().0, U => {
+        let (output, input) = (output.cast::<U>().expect(DIVIDES), input.cast::<U>().expect(DIVIDES));
+        let (width, grid) = (size_of::<T>() / size_of::<U>(), grid(if scatters { input.len() } else { output.len() }));
+        let arguments = (output, input, width, indices, format, u32::from(scatters), count, bound, stream.status_word()?);
+        stream.launch(cuprim_kernels::permute::<U>, grid, arguments)
+    })
+}

@@ -1,0 +1,53 @@
+//! Selection and partition.
+
+use cuprim_device::Predicate;
+use cuprim_device::grid::select::{state_len, tile_len};
+
+use super::{Items, require_len, unwritten_scalar};
+use crate::{AsViewMut, Grid, Result, Scalar, Selectable, SharedLen, Stream, ViewMut};
+
+/// Copies the elements that pass to the start of `output`, in order, and counts them.
+///
+/// `output` is as long as `input`, and the rest of it is left alone. The count stays on the device,
+/// ready for [`counted`](crate::counted).
+pub fn select<T: Selectable<P, Home>, P: Predicate<T>, Home>(
+    stream: &Stream,
+    mut output: impl AsViewMut<Item = T>,
+    input: impl Items<Item = T>,
+    predicate: P,
+) -> Result<Scalar<usize>> {
+    run(stream, output.as_view_mut(), Default::default(), input, predicate)
+}
+
+/// Like [`select`], but also copies the elements that fail to `rejected`, and gives both counts.
+pub fn partition<T: Selectable<P, Home>, P: Predicate<T>, Home>(
+    stream: &Stream,
+    mut selected: impl AsViewMut<Item = T>,
+    mut rejected: impl AsViewMut<Item = T>,
+    input: impl Items<Item = T>,
+    predicate: P,
+) -> Result<(Scalar<usize>, Scalar<usize>)> {
+    let rejected = rejected.as_view_mut();
+    require_len(input.parts().0.len(), rejected.len())?;
+    let mut failed = unwritten_scalar(stream)?;
+    let passed =
+        run(stream, selected.as_view_mut(), (rejected, failed.as_view_mut()), input, predicate)?;
+    Ok((passed, failed))
+}
+
+fn run<T: Selectable<P, Home>, P: Predicate<T>, Home>(
+    stream: &Stream,
+    selected: ViewMut<T>,
+    (rejected, failed): (ViewMut<T>, ViewMut<usize>),
+    input: impl Items<Item = T>,
+    predicate: P,
+) -> Result<Scalar<usize>> {
+    let (input, count) = input.parts();
+    require_len(input.len(), selected.len())?;
+    let (tiles, status) = (input.len().div_ceil(tile_len::<T>()).max(1), stream.status_word()?);
+    let (mut passed, state, staged) =
+        (unwritten_scalar(stream)?, stream.zeroed(state_len(tiles))?, SharedLen(tile_len::<T>()));
+    let arguments =
+        (predicate, input, count, selected, &mut passed, rejected, failed, staged, state, status);
+    stream.launch(T::select_kernel(), Grid(tiles), arguments).map(|()| passed)
+}

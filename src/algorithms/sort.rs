@@ -1,0 +1,122 @@
+//! Stable radix sorts. Each takes one copy of its input as scratch, and a little more.
+
+use cuprim_device::grid::instances::PassKernel;
+use cuprim_device::grid::sort::{Pass, histogram_len, passes, staging, state_len, tile_len};
+
+use super::items::index_words;
+use super::movement::{copy_parts, permute};
+use super::{Items, ItemsMut, Order, require_32_bit_indices, require_len, sequence};
+use crate::{
+    AsView, AsViewMut, Buffer, Grid, Pod, Result, SharedLen, Sortable, Stream, View, ViewMut,
+};
+
+/// Sorts keys in place. Keys that tie, such as the two zeros, keep their order, and no key's bits change.
+pub fn sort<K: Sortable<Home>, Home>(
+    stream: &Stream,
+    mut keys: impl ItemsMut<Item = K>,
+    order: Order,
+) -> Result<()> {
+    run(stream, K::pass_kernels().0, keys.parts_mut(), None, order)
+}
+
+/// Like [`sort`], with an equally long array of any `Pod` that moves with the keys.
+///
+/// Values of 4 or 8 bytes, aligned to that, travel through the passes. Others are moved once at the
+/// end, by 32-bit indices that cost 8 more bytes of scratch each.
+pub fn sort_pairs<K: Sortable<Home>, V: Pod, Home>(
+    stream: &Stream,
+    mut keys: impl ItemsMut<Item = K>,
+    mut values: impl AsViewMut<Item = V>,
+    order: Order,
+) -> Result<()> {
+    let ((keys, count), mut values, (_, narrow, wide)) =
+        (keys.parts_mut(), values.as_view_mut(), K::pass_kernels());
+    require_len(keys.len(), values.len())?;
+    if let (4, Some(values)) = (size_of::<V>(), values.as_view_mut().cast()) {
+        return run(stream, narrow, (keys, count), Some(values), order);
+    }
+    if let (8, Some(values)) = (size_of::<V>(), values.as_view_mut().cast()) {
+        return run(stream, wide, (keys, count), Some(values), order);
+    }
+    require_32_bit_indices("sort_pairs with values of this size", keys.len())?;
+    let mut moved = stream.alloc::<V>(values.len())?;
+    let sources = sort_with_sources(stream, (keys, count), order)?;
+    permute(
+        stream,
+        moved.as_view_mut(),
+        values.as_view(),
+        index_words(sources.as_view()),
+        false,
+        [count, View::default()],
+    )?;
+    copy_parts(stream, values, (moved.as_view(), count))
+}
+
+/// The indices that would sort the keys, with ties in index order. It takes up to 2^32 - 1 keys.
+///
+/// Past the count of [`counted`](crate::counted) keys, each index is its own position.
+pub fn argsort<K: Sortable<Home>, Home>(
+    stream: &Stream,
+    keys: impl Items<Item = K>,
+    order: Order,
+) -> Result<Buffer<u32>> {
+    let (keys, count) = keys.parts();
+    require_32_bit_indices("argsort", keys.len())?;
+    let mut copy = stream.alloc(keys.len())?;
+    stream.copy(&mut copy, keys)?;
+    sort_with_sources(stream, (copy.as_view_mut(), count), order)
+}
+
+fn sort_with_sources<K: Sortable<Home>, Home>(
+    stream: &Stream,
+    keys: (ViewMut<K>, View<usize>),
+    order: Order,
+) -> Result<Buffer<u32>> {
+    let mut sources = stream.alloc(keys.0.len())?;
+    sequence(stream, &mut sources, 0u32, 1)?;
+    run(stream, K::pass_kernels().1, keys, Some(sources.as_view_mut()), order).map(|()| sources)
+}
+
+fn run<K: Sortable<Home>, V: Pod, Home>(
+    stream: &Stream,
+    kernel: PassKernel<K, V>,
+    (keys, count): (ViewMut<K>, View<usize>),
+    values: Option<ViewMut<V>>,
+    order: Order,
+) -> Result<()> {
+    let (value_size, values) =
+        (if values.is_some() { size_of::<V>() } else { 0 }, values.unwrap_or_default());
+    let tiles = keys.len().div_ceil(tile_len::<K>(value_size)).max(1);
+    let (mut spare_keys, mut spare_values) =
+        (stream.alloc::<K>(keys.len())?, stream.alloc::<V>(values.len())?);
+    let (mut state, status, descending) =
+        (stream.zeroed(state_len::<K>(tiles))?, stream.status_word()?, order.descending());
+
+    let counters =
+        (4 * tiles).min(8 * stream.device().limits().multiprocessors).max(keys.len() >> 31);
+    let bins = SharedLen(histogram_len::<K>());
+    stream.launch(
+        K::histogram_kernel(),
+        Grid(counters),
+        (&keys, count, descending, bins, &mut state, status),
+    )?;
+
+    let (mut from, mut to) =
+        ((keys, values), (spare_keys.as_view_mut(), spare_values.as_view_mut()));
+    // The last pass must write the caller's memory.
+    if passes::<K>() % 2 == 1 {
+        stream.copy(&mut to.0, &from.0)?;
+        stream.copy(&mut to.1, &from.1)?;
+        (from, to) = (to, from);
+    }
+    for index in 0..passes::<K>() as u32 {
+        let (pass, staging) = (Pass { index, descending }, staging::<K>(value_size));
+        stream.launch(
+            kernel,
+            Grid(tiles),
+            (pass, &from.0, &from.1, count, &mut to.0, &mut to.1, staging, &mut state, status),
+        )?;
+        (from, to) = (to, from);
+    }
+    Ok(())
+}

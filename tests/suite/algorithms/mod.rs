@@ -1,0 +1,90 @@
+//! Each device-wide algorithm against a plain CPU reference, over seeded inputs of awkward sizes.
+
+mod bad_input;
+mod chaining;
+mod huge;
+mod movement;
+mod reduce;
+mod scan;
+mod segmented;
+mod select;
+mod sort;
+mod top_k;
+
+use cuprim::{AsView, AsViewMut, Buffer, Device, Pod, Result, Stream, View, ViewMut};
+use cuprim_tests::random;
+
+/// Fixed edge cases, lengths on either side of `edges`, a few at random, and on a GPU a long one.
+fn lengths(device: &Device, edges: &[usize]) -> Vec<usize> {
+    let around = edges.iter().flat_map(|&edge| [edge - 1, edge, edge + 1]);
+    let drawn = random(edges.len() as u64, 3, |random| random.below(20_000) as usize);
+    let long = (!device.is_emulated()).then_some(400_003);
+    [0, 1, 2, 33].into_iter().chain(around).chain(drawn).chain(long).collect()
+}
+
+/// Device memory that starts one element past an aligned address when its length is odd, between
+/// guard bytes that must survive.
+struct Padded<T> {
+    buffer: Buffer<T>,
+    range: std::ops::Range<usize>,
+}
+
+fn guard<T: Pod>() -> T {
+    bytemuck::pod_read_unaligned(&vec![0x5C; size_of::<T>()])
+}
+
+impl<T: Pod> Padded<T> {
+    fn new(stream: &Stream, values: &[T]) -> Result<Self> {
+        let start = 16 + values.len() % 2;
+        let padded = [&vec![guard(); start], values, &[guard(); 16]].concat();
+        Ok(Self { buffer: stream.upload(&padded)?, range: start..start + values.len() })
+    }
+
+    /// An output, full of guard bytes.
+    fn output(stream: &Stream, len: usize) -> Result<Self> {
+        Self::new(stream, &vec![guard(); len])
+    }
+
+    fn values(&self) -> Result<Vec<T>> {
+        let mut all = self.buffer.stream().download(&self.buffer)?;
+        let values = all.drain(self.range.clone()).collect();
+        assert!(
+            bytemuck::cast_slice::<T, u8>(&all).iter().all(|&byte| byte == 0x5C),
+            "a neighbour was overwritten"
+        );
+        Ok(values)
+    }
+}
+
+impl<T: Pod> AsView for Padded<T> {
+    type Item = T;
+
+    fn as_view(&self) -> View<'_, T> {
+        self.buffer.slice(self.range.clone()).unwrap()
+    }
+}
+
+impl<T: Pod> AsViewMut for Padded<T> {
+    fn as_view_mut(&mut self) -> ViewMut<'_, T> {
+        self.buffer.slice_mut(self.range.clone()).unwrap()
+    }
+}
+
+/// Calls a generic check for each of the ready-made number types.
+macro_rules! for_each_number {
+    ($check:ident($($argument:expr),*)) => {{
+        $check::<i32>($($argument),*)?;
+        $check::<u32>($($argument),*)?;
+        $check::<i64>($($argument),*)?;
+        $check::<u64>($($argument),*)?;
+        $check::<f32>($($argument),*)?;
+        $check::<f64>($($argument),*)
+    }};
+}
+
+use for_each_number;
+
+/// Numbers whose sums are exact in any order.
+fn small<T: cuprim::Numeric>(seed: u64, len: usize) -> Vec<T> {
+    random(seed, len, |random| T::from_index(random.below(4) as usize))
+}

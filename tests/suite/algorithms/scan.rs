@@ -1,0 +1,75 @@
+use std::fmt::Debug;
+
+use cuprim::device::Combine;
+use cuprim::{Builtin, Combinable, Device, Max, Min, Numeric, Pod, Sum};
+use cuprim_test_kernels::custom::{CappedSum, Compose};
+use cuprim_tests::*;
+
+use super::{Padded, for_each_number, lengths, small};
+
+/// The first value is the exclusive scan's initial one.
+fn check<T: Combinable<O, Home> + Debug, O: Combine<T> + Pod, Home>(
+    device: &Device,
+    values: &[T],
+    op: O,
+) -> Outcome {
+    let (stream, initial, items) = (device.stream()?, values[0], &values[1..]);
+    let running = |values: &[T]| {
+        let mut totals = values.to_vec();
+        (1..totals.len()).for_each(|i| totals[i] = op.combine(totals[i - 1], totals[i]));
+        totals
+    };
+    let (input, mut output) = (Padded::new(&stream, items)?, Padded::output(&stream, items.len())?);
+    cuprim::inclusive_scan(&stream, &mut output, &input, op)?;
+    assert_same(&output.values()?, &running(items));
+    cuprim::exclusive_scan(&stream, &mut output, &input, initial, op)?;
+    assert_same(&output.values()?, &running(&values[..items.len()]));
+    Ok(())
+}
+
+fn check_number<T: Numeric + Sample>(device: &Device) -> Outcome {
+    for len in lengths(device, &[9216]) {
+        check::<T, _, Builtin>(device, &small(1, len + 1), Sum)?;
+    }
+    check::<T, _, Builtin>(device, &T::awkward(2, 20_000), Min)?;
+    check::<T, _, Builtin>(device, &T::awkward(3, 20_000), Max)
+}
+
+fn ready_made_scans_match_a_loop(device: &Device) -> Outcome {
+    for_each_number!(check_number(device))
+}
+
+fn a_users_operator_is_applied_in_order(device: &Device) -> Outcome {
+    // The last length has four groups of 32 tiles.
+    for len in lengths(device, &[2304]).into_iter().chain([250_000]) {
+        check(device, &maps(4, len + 1), Compose)?;
+    }
+    check(device, &vec![1u16; 20_000], CappedSum { ceiling: 15_000 })
+}
+
+fn a_float_scan_gives_the_same_bits_every_time(device: &Device) -> Outcome {
+    let stream = device.stream()?;
+    // Every launch on the emulator has a new schedule, so a few runs try more orders than a GPU does.
+    let cases = if device.is_emulated() {
+        [(250_000, 10), (600_000, 3)]
+    } else {
+        [(250_000, 100), (6_000_000, 5)]
+    };
+    for (len, runs) in cases {
+        let (input, mut output) = (stream.upload(&vec![0.1f64; len])?, stream.alloc(len)?);
+        let mut scan = || {
+            cuprim::inclusive_scan(&stream, &mut output, &input, Sum)
+                .and_then(|()| stream.download(&output))
+        };
+        let first = scan()?;
+        assert!((first[len - 1] / (len as f64 / 10.0) - 1.0).abs() < 1e-12);
+        (1..runs).try_for_each(|_| scan().map(|again| assert!(again == first)))?;
+    }
+    Ok(())
+}
+
+on_both_back_ends!(
+    ready_made_scans_match_a_loop,
+    a_users_operator_is_applied_in_order,
+    a_float_scan_gives_the_same_bits_every_time
+);

@@ -1,0 +1,85 @@
+use std::fmt::Debug;
+
+use cuprim::device::Combine;
+use cuprim::{Builtin, Combinable, Device, Min, Numeric, Pod, Sum};
+use cuprim_test_kernels::custom::Compose;
+use cuprim_tests::*;
+
+use super::{Padded, for_each_number, small};
+
+/// The segments start after three items and leave two over. The first value stands for empty.
+fn check<T: Combinable<O, Home> + Debug, O: Combine<T> + Pod, Home>(
+    device: &Device,
+    lengths: &[usize],
+    draw: fn(u64, usize) -> Vec<T>,
+    op: O,
+) -> Outcome {
+    let mut offsets = vec![3];
+    lengths.iter().for_each(|len| offsets.push(offsets[offsets.len() - 1] + len));
+    let (stream, values) = (device.stream()?, draw(1, offsets[lengths.len()] + 2));
+    let fold = |ends: &[usize]| {
+        values[ends[0]..ends[1]]
+            .iter()
+            .copied()
+            .reduce(|a, b| op.combine(a, b))
+            .unwrap_or(values[0])
+    };
+    let (input, mut output) =
+        (Padded::new(&stream, &values)?, Padded::output(&stream, lengths.len())?);
+    if lengths.len().is_multiple_of(2) {
+        cuprim::segmented_reduce(
+            &stream,
+            &mut output,
+            &input,
+            stream.upload(&offsets)?,
+            values[0],
+            op,
+        )?;
+    } else {
+        let narrow: Vec<_> = offsets.iter().map(|&offset| offset as i32).collect();
+        cuprim::segmented_reduce(
+            &stream,
+            &mut output,
+            &input,
+            stream.upload(&narrow)?,
+            values[0],
+            op,
+        )?;
+    }
+    assert_same(&output.values()?, &offsets.windows(2).map(fold).collect::<Vec<_>>());
+    Ok(())
+}
+
+fn skewed(seed: u64, count: usize) -> Vec<usize> {
+    random(seed, count, |random| (random.next_u32() >> (17 + random.below(60)).min(31)) as usize)
+}
+
+fn segments_of_any_shape_reduce_in_order(device: &Device) -> Outcome {
+    let short = random(1, 2001, |random| 1 + random.below(64) as usize);
+    let shapes = [
+        vec![],
+        vec![0],
+        vec![1],
+        vec![0; 10_000],
+        vec![1; 5001],
+        vec![96, 97, 300],
+        vec![700_000, 0, 5],
+        short,
+    ];
+    // Markers on either side of the edge of a 2,304-place tile.
+    let edges = (2295..2305).map(|len| vec![len, 0, 2302, 4607, 1]);
+    let mut all =
+        shapes.into_iter().chain(edges).chain((0..6).map(|seed| skewed(seed, 300 + seed as usize)));
+    all.try_for_each(|lengths| check(device, &lengths, maps, Compose))
+}
+
+fn check_number<T: Numeric + Sample>(device: &Device) -> Outcome {
+    check::<T, _, Builtin>(device, &skewed(7, 200), small, Sum)?;
+    check::<T, _, Builtin>(device, &skewed(8, 101), T::awkward, Min)
+}
+
+fn ready_made_operators_reduce_segments(device: &Device) -> Outcome {
+    for_each_number!(check_number(device))
+}
+
+on_both_back_ends!(segments_of_any_shape_reduce_in_order, ready_made_operators_reduce_segments);

@@ -1,0 +1,82 @@
+use cuprim::{Builtin, Device, Numeric, Order, Sortable};
+use cuprim_test_kernels::custom::Tagged;
+use cuprim_tests::*;
+
+use super::{Padded, for_each_number};
+
+fn check<K: Sortable<Home> + Sample, Home>(
+    device: &Device,
+    keys: &[K],
+    row_len: usize,
+    k: usize,
+    order: Order,
+) -> Outcome {
+    let stream = device.stream()?;
+    let input = Padded::new(&stream, keys)?;
+    let (best, indices) = if keys.len() == row_len {
+        cuprim::top_k(&stream, &input, k, order)?
+    } else {
+        cuprim::top_k_rows(&stream, &input, row_len, k, order)?
+    };
+    let (mut expected_keys, mut expected_indices) = (Vec::new(), Vec::new());
+    for row in keys.chunks(row_len.max(1)) {
+        let first = &sorted_indices(row, order)[..k];
+        expected_keys.extend(picked(row, first));
+        expected_indices.extend(first);
+    }
+    assert_same(&stream.download(&indices)?, &expected_indices);
+    assert_same(&stream.download(&best)?, &expected_keys);
+    Ok(())
+}
+
+fn check_key<K: Sortable<Home> + Sample, Home>(device: &Device) -> Outcome {
+    check(device, &K::awkward(1, 5 * 1024), 1024, 32, Order::Ascending)?;
+    check(device, &K::awkward(2, 3 * 701), 701, 700, Order::Descending)?;
+    check(device, &K::awkward(3, 9001), 9001, 7, Order::Descending)
+}
+
+fn check_number<K: Numeric + Sample>(device: &Device) -> Outcome {
+    check_key::<K, Builtin>(device)
+}
+
+fn every_key_type_gives_the_start_of_a_stable_sort(device: &Device) -> Outcome {
+    check_key::<u8, _>(device)?;
+    check_key::<Tagged, _>(device)?;
+    for_each_number!(check_number(device))
+}
+
+fn every_k_and_row_length_works(device: &Device) -> Outcome {
+    for k in [0, 1, 2, 31, 32, 33, 64, 65, 256, 1000, 1024] {
+        for (rows, row_len) in
+            [(1, k), (5, k + 1), (2, 2048 + k), (0, 2000), (1, 16_384 + k / 2), (2, 20_000)]
+        {
+            let keys = random(k as u64, rows * row_len, |random| random.next_f32());
+            check(device, &keys, row_len, k, Order::Ascending)?;
+        }
+    }
+    Ok(())
+}
+
+fn rows_that_keep_improving_or_never_do(device: &Device) -> Outcome {
+    let rising: Vec<_> = (0..12_000).map(|i| (i / 3) as f32).collect();
+    for k in [8, 32, 100] {
+        for order in [Order::Ascending, Order::Descending] {
+            check(device, &rising, 4000, k, order)?;
+            check(device, &[f32::NAN; 9000], 9000, k, order)?;
+            check(device, &[u32::MAX; 1100], 1100, k, order)?;
+        }
+    }
+    Ok(())
+}
+
+fn a_long_row_is_finished_in_several_steps(device: &Device) -> Outcome {
+    let (len, k) = if device.is_emulated() { (140_000, 1024) } else { (3_000_001, 32) };
+    check(device, &random(9, len, |random| random.below(50_000)), len, k, Order::Descending)
+}
+
+on_both_back_ends!(
+    every_key_type_gives_the_start_of_a_stable_sort,
+    every_k_and_row_length_works,
+    rows_that_keep_improving_or_never_do,
+    a_long_row_is_finished_in_several_steps,
+);
