@@ -36,6 +36,10 @@ pub fn opaque(value: u32) -> u32 {
     value
 }
 
+pub fn spread_bit(value: u32, bit: u32) -> u32 {
+    if value & bit == 0 { 0 } else { u32::MAX }
+}
+
 pub fn barrier() {
     barrier_count(false);
 }

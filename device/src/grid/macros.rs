@@ -128,7 +128,7 @@ macro_rules! __instantiate {
             use $crate::grid::reductions::Reduction;
             use $crate::grid::{Report, instances, reduce};
 
-            #[$crate::kernel(block = reduce::THREADS, for(__T = [$item], __R = [$reduction]))]
+            #[$crate::kernel(block = reduce::THREADS, min_blocks = 3, for(__T = [$item], __R = [$reduction]))]
             fn reduce_all<__T: $crate::Pod, __R: Reduction<__T>>(
                 block: &mut $crate::Block,
                 reduction: __R,
@@ -160,7 +160,7 @@ macro_rules! __instantiate {
         const _: () = {
             use $crate::grid::{IndexFormat, Report, instances, scan, segmented};
 
-            #[$crate::kernel(block = scan::THREADS, for(__T = [$item], __O = [$op]))]
+            #[$crate::kernel(block = scan::THREADS, min_blocks = 5, for(__T = [$item], __O = [$op]))]
             fn scan_all<__T: $crate::Pod, __O: $crate::Combine<__T> + $crate::Pod>(
                 block: &mut $crate::Block,
                 op: __O,
@@ -176,7 +176,7 @@ macro_rules! __instantiate {
                 scan::run(block, op, input, count, exclusive, initial, output, staged, state, status);
             }
 
-            #[$crate::kernel(block = segmented::THREADS, for(__T = [$item], __O = [$op]))]
+            #[$crate::kernel(block = segmented::THREADS, min_blocks = 5, for(__T = [$item], __O = [$op]))]
             fn reduce_segments<__T: $crate::Pod, __O: $crate::Combine<__T> + $crate::Pod>(
                 block: &mut $crate::Block,
                 op: __O,
@@ -214,7 +214,7 @@ macro_rules! __instantiate {
         const _: () = {
             use $crate::grid::{Report, instances, select};
 
-            #[$crate::kernel(block = select::THREADS, for(__T = [$item], __P = [$predicate]))]
+            #[$crate::kernel(block = select::THREADS, min_blocks = 6, for(__T = [$item], __P = [$predicate]))]
             fn select_all<__T: $crate::Pod, __P: $crate::Predicate<__T>>(
                 block: &mut $crate::Block,
                 predicate: __P,
@@ -311,7 +311,7 @@ macro_rules! __instantiate {
     };
 
     (@pass $name:ident, $key:ty, [$($value:ty),*], $pairs:literal) => {
-        #[$crate::kernel(block = sort::THREADS, min_blocks = 3, for(__K = [$key], __V = [$($value),*]))]
+        #[$crate::kernel(block = sort::THREADS, min_blocks = 4, for(__K = [$key], __V = [$($value),*]))]
         fn $name<__K: $crate::Key, __V: $crate::Pod>(
             block: &mut $crate::Block,
             pass: sort::Pass,
@@ -329,7 +329,7 @@ macro_rules! __instantiate {
     };
 
     (@top_k $name:ident, $key:ty, $threads:expr, $many:literal) => {
-        #[$crate::kernel(block = $threads, for(__K = [$key]))]
+        #[$crate::kernel(block = $threads, min_blocks = if $many { 24 } else { 8 }, for(__K = [$key]))]
         fn $name<__K: $crate::Key>(
             block: &mut $crate::Block,
             plan: top_k::Plan,

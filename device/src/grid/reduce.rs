@@ -15,6 +15,7 @@ use crate::{Block, Combine, Global, GlobalSlot, WARP_SIZE, Warp};
 
 pub const THREADS: usize = 512;
 const WARPS: usize = THREADS / WARP_SIZE;
+const BATCH: usize = 4;
 const MAX_BLOCKS: usize = 8192;
 /// Up to this many tiles a warp, one block is quicker than two launches.
 const LONE_BLOCK_TILES: usize = 4;
@@ -125,16 +126,15 @@ fn reduce_items<T: Pod, R: Reduction<T>>(
 ) -> R::Partial {
     let (count, width) = (per_lane::<T>(), tile::per_access::<T>());
     let op = |left, right| reduction.combine(left, right);
+    let (input, paired) = (&input[..range.end], &paired[..range.end]);
     let aligned = tile::is_aligned(input) && tile::is_aligned(paired);
     fold_tiles(range, WARP_SIZE * count, &op, |tile| {
         if !aligned || tile.len() < WARP_SIZE * count {
-            return reduce_tile(
-                warp,
-                tile,
-                count,
-                |index| reduction.start(index, input[index], paired[index]),
-                &op,
-            );
+            // SAFETY: `reduce_tile` keeps to the range, which both slices cover.
+            let item = |index| unsafe {
+                reduction.start(index, *input.get_unchecked(index), *paired.get_unchecked(index))
+            };
+            return reduce_tile(warp, tile, count, item, &op);
         }
         let first = tile.start + warp.lane() * count;
         let items = tile::load(&input[first..], count, width);
@@ -183,14 +183,19 @@ fn reduce_tile<P: Pod>(
     item: impl Fn(usize) -> P,
     op: &impl Combine<P>,
 ) -> P {
-    let (first, last) = (tile.start + warp.lane() * per_lane, tile.end - 1);
-    // Reading the last item again in place of those past it lets every load start at once.
-    let mut partial = item(first.min(last));
-    for index in 1..per_lane {
-        let next = item((first + index).min(last));
-        if first + index <= last {
-            partial = op.combine(partial, next);
+    let (first, last) = ((warp.lane() * per_lane) as u32, (tile.len() - 1) as u32);
+    // Reading the last item again in place of those past it lets the loads overlap.
+    let item = |index: usize| item(tile.start + (first + index as u32).min(last) as usize);
+    let mut partial = item(0);
+    // Unrolled whole, this rare path would set the register count for the common one.
+    tile::rolled(1, BATCH, per_lane, |batch| {
+        let items: [P; BATCH] = core::array::from_fn(|index| item(batch + index));
+        for index in 0..BATCH {
+            if ((batch + index) as u32) < per_lane as u32 && first + (batch + index) as u32 <= last
+            {
+                partial = op.combine(partial, items[index]);
+            }
         }
-    }
-    warp.reduce_first(partial, tile.len().div_ceil(per_lane), op)
+    });
+    warp.reduce_first(partial, (last / per_lane as u32 + 1) as usize, op)
 }

@@ -4,7 +4,10 @@ use bytemuck::Pod;
 
 pub use super::scan::{THREADS, tile_len};
 use super::{Report, counted, lookback, tile};
+use crate::arch::{self, Memory};
 use crate::{Block, Global, GlobalSlot, Predicate, Shared, Sum, WARP_SIZE};
+
+const BATCH: usize = 6;
 
 pub const fn state_len(tiles: usize) -> usize {
     lookback::state_len::<usize>(tiles)
@@ -37,13 +40,15 @@ pub fn run<T: Pod, P: Predicate<T>>(
     let rows = tile::per_thread::<T>();
     let first = block.warp_index() * rows * WARP_SIZE;
     let place = first + block.lane();
-    let exists = |row: usize| ((place + row * WARP_SIZE) as u32) < items.len() as u32;
+    let own_rows = (items.len() as u32).saturating_sub(place as u32).div_ceil(WARP_SIZE as u32);
     let item = |row: usize| staged.get(place + row * WARP_SIZE);
-    let mut passed = 0u64;
+    let mut halves = [0u32; 2];
     for row in 0..rows {
         let item = item(row);
-        passed |= u64::from(exists(row) && predicate.test(item)) << row;
+        let bit = if (row as u32) < own_rows && predicate.test(item) { 1 << (row % 32) } else { 0 };
+        halves[row / 32] = arch::opaque(halves[row / 32] | bit);
     }
+    let passed = u64::from(halves[0]) | u64::from(halves[1]) << 32;
     let scanned = block.scan_first(passed.count_ones(), THREADS, &Sum);
     let within = block.warp().shuffle(scanned.inclusive - passed.count_ones(), 0) as usize;
     let earlier = lookback::earlier(block, state, index, scanned.total as usize, &Sum).unwrap_or(0);
@@ -54,23 +59,30 @@ pub fn run<T: Pod, P: Predicate<T>>(
     }
 
     let warp = block.warp();
-    let write = |output: Global<T>, before: usize, flags: u64| {
+    let write = |output: Global<T>, before: usize, mut flags: u64| {
         let output = output.slice(before.min(output.len())..);
-        let output = output.slice(..output.len().min(rows * WARP_SIZE));
-        let mut written = 0;
-        for row in 0..rows {
-            let (item, is_mine) = (item(row), flags >> row & 1 != 0);
-            let lanes = warp.ballot(is_mine);
-            let at = written + (lanes & warp.lanes_below()).count_ones();
-            if is_mine & (at < output.len() as u32) {
-                output.set(at as usize, item);
+        let (room, mut written) = (output.len().min(rows * WARP_SIZE) as u32, 0);
+        // A few rows at a time: unrolled whole, the loop would hold every item in a register.
+        tile::rolled(0, BATCH, rows, |batch| {
+            let items: [T; BATCH] = core::array::from_fn(|row| {
+                item(((batch + row) as u32).min(rows as u32 - 1) as usize)
+            });
+            for row in 0..BATCH {
+                let is_mine = flags >> row & 1 != 0;
+                let lanes = warp.ballot(is_mine);
+                let at = written + (lanes & warp.lanes_below()).count_ones();
+                if is_mine & (at < room) {
+                    // SAFETY: `room` is within the span.
+                    unsafe { arch::store(Memory::Global, output.address(at as usize), items[row]) };
+                }
+                written += lanes.count_ones();
             }
-            written += lanes.count_ones();
-        }
+            flags >>= BATCH;
+        });
     };
     write(selected, earlier + within, passed);
     if !rejected.is_empty() {
-        let own_rows = items.len().saturating_sub(place).div_ceil(WARP_SIZE).min(rows);
-        write(rejected, start + first - (earlier + within), !passed & ((1 << own_rows) - 1));
+        let failed = !passed & ((1 << own_rows.min(rows as u32)) - 1);
+        write(rejected, start + first - (earlier + within), failed);
     }
 }

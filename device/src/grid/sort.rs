@@ -13,7 +13,8 @@ use crate::{Block, Global, Indices, Key, Layout, Shared, Sum, WARP_SIZE, Warp, a
 pub const THREADS: usize = DIGITS;
 const DIGITS: usize = 256;
 const WARPS: usize = THREADS / WARP_SIZE;
-const MAX_ITEMS: usize = 32;
+const MAX_ITEMS: usize = 28;
+const BATCH: usize = 4;
 
 /// The state is a tile counter for each pass, then each pass's digit counts, then a word for each
 /// tile and digit. That word has a stamp above a count.
@@ -27,7 +28,7 @@ pub const fn passes<K: Key>() -> usize {
 }
 
 const fn items<K>(value_size: usize) -> usize {
-    tile::fitting(160, size_of::<K>() + value_size, MAX_ITEMS)
+    tile::fitting(144, size_of::<K>() + value_size, MAX_ITEMS)
 }
 
 pub const fn tile_len<K>(value_size: usize) -> usize {
@@ -115,6 +116,13 @@ pub fn count_digits<K: Key>(
     }
 }
 
+/// How many of `first`, `first + step` and so on are below `len`, which is at most a tile.
+#[inline(always)]
+fn rows_within(len: usize, first: usize, step: usize) -> u32 {
+    (len as u32).saturating_sub(first as u32).div_ceil(step as u32)
+}
+
+/// Those of a tile's items, as far as there are any.
 #[inline(always)]
 fn load_rows<T: Pod, const N: usize>(
     items: &[T],
@@ -122,10 +130,11 @@ fn load_rows<T: Pod, const N: usize>(
     step: usize,
     rows: usize,
 ) -> [T; N] {
-    let mut held = [T::zeroed(); N];
+    let (mut held, exists) = ([T::zeroed(); N], rows_within(items.len(), first, step));
     for row in 0..rows {
-        if let Some(&item) = items.get(first + row * step) {
-            held[row] = item;
+        if (row as u32) < exists {
+            // SAFETY: `rows_within` has counted this index among those below the length.
+            held[row] = unsafe { *items.as_ptr().add(first).add(row * step) };
         }
     }
     held
@@ -167,12 +176,12 @@ pub fn pass<K: Key, V: Pod, const PAIRS: bool>(
         own_cursors.set(row * WARP_SIZE + block.lane(), 0);
     }
     block.warp().sync();
+    let exists = arch::opaque(rows_within(keys.len(), first, WARP_SIZE));
     let mut digits = [0; MAX_ITEMS / 4];
     for row in 0..rows {
-        let digit =
-            if first + row * WARP_SIZE < keys.len() { pass.digit(held_keys[row]) } else { 0xFF };
+        let digit = pass.digit(held_keys[row]) | if (row as u32) < exists { 0 } else { 0xFF };
         own_cursors.atomic(digit as usize).fetch_add(1);
-        digits[row / 4] |= digit << (8 * (row % 4));
+        digits[row / 4] = arch::opaque(digits[row / 4] | digit << (8 * (row % 4)));
     }
     block.sync();
 
@@ -189,8 +198,8 @@ pub fn pass<K: Key, V: Pod, const PAIRS: bool>(
 
     let warp = block.warp();
     for row in 0..rows {
-        let digit = arch::opaque(digits[row / 4]) >> (8 * (row % 4)) & 0xFF;
-        let at = (next_place(&warp, own_cursors, digit) as usize).min(len - 1);
+        let digit = digits[row / 4] >> (8 * (row % 4)) & 0xFF;
+        let at = next_place(&warp, own_cursors, digit).min(len as u32 - 1) as usize;
         staged_keys.set(at, held_keys[row]);
         if PAIRS {
             staged_values.set(at, held_values[row]);
@@ -207,25 +216,29 @@ pub fn pass<K: Key, V: Pod, const PAIRS: bool>(
         if PAIRS { sorted_keys.len().min(sorted_values.len()) } else { sorted_keys.len() };
     let (sorted_keys, sorted_values) =
         (sorted_keys.slice(..capacity), sorted_values.slice(..if PAIRS { capacity } else { 0 }));
-    for batch in 0..rows.div_ceil(8) {
+    let exists = arch::opaque(rows_within(keys.len(), block.rank(), THREADS));
+    for batch in 0..rows.div_ceil(BATCH) {
         // Reading a batch before writing any of it overlaps the two trips to shared memory.
-        let mut moves = [(0, K::zeroed(), V::zeroed()); 8];
-        let places = || {
-            (8 * batch..rows.min(8 * batch + 8)).map(|row| (row % 8, row * THREADS + block.rank()))
-        };
-        for (slot, at) in places() {
-            moves[slot].1 = staged_keys.get(at);
-            moves[slot].2 = if PAIRS { staged_values.get(at) } else { V::zeroed() };
+        let (first, count) = (batch * BATCH, BATCH.min(rows - batch * BATCH));
+        let at = |slot: usize| (first + slot) * THREADS + block.rank();
+        let (mut keys, mut values, mut places) =
+            ([K::zeroed(); BATCH], [V::zeroed(); BATCH], [0; BATCH]);
+        for slot in 0..BATCH {
+            if slot < count {
+                keys[slot] = staged_keys.get(at(slot));
+                values[slot] = if PAIRS { staged_values.get(at(slot)) } else { V::zeroed() };
+            }
         }
-        for (slot, at) in places() {
-            moves[slot].0 = shifts.get(pass.digit(moves[slot].1) as usize).wrapping_add(at);
+        for slot in 0..BATCH {
+            if slot < count {
+                places[slot] = shifts.get(pass.digit(keys[slot]) as usize).wrapping_add(at(slot));
+            }
         }
-        for (slot, at) in places() {
-            let (to, key, value) = moves[slot];
-            if (at < keys.len()) & (to < capacity) {
-                sorted_keys.set(to, key);
+        for slot in 0..BATCH {
+            if (slot < count) & (((first + slot) as u32) < exists) & (places[slot] < capacity) {
+                sorted_keys.set(places[slot], keys[slot]);
                 if PAIRS {
-                    sorted_values.set(to, value);
+                    sorted_values.set(places[slot], values[slot]);
                 }
             }
         }
@@ -255,16 +268,16 @@ fn next_place(warp: &Warp, cursors: Shared<u32>, digit: u32) -> u32 {
     // Eight votes are quicker than `match.any`, whose time grows with the number of distinct values.
     let mut differing = 0;
     for bit in 0..8 {
-        let is_set = digit >> bit & 1 != 0;
-        differing |= warp.ballot(is_set) ^ if is_set { u32::MAX } else { 0 };
+        let spread = arch::spread_bit(digit, 1 << bit);
+        differing |= warp.ballot(spread != 0) ^ spread;
     }
-    let place = start + (!differing & warp.lanes_below()).count_ones();
+    let ahead = (!differing & warp.lanes_below()).count_ones();
     warp.sync();
-    if !differing >> warp.lane() == 1 {
-        cursor.set(place + 1);
+    if ahead == 0 {
+        cursor.set(start + (!differing).count_ones());
     }
     warp.sync();
-    place
+    start + ahead
 }
 
 /// One digit's counts across the tiles. Stamps rise with the pass, so the words are zeroed only once.

@@ -123,3 +123,13 @@ pub(super) fn part<T>(items: &[T], index: usize, len: usize) -> &[T] {
     let rest = items.get(index * len..).unwrap_or_default();
     &rest[..rest.len().min(len)]
 }
+
+/// Calls `body` for `first`, `first + step` and so on below `end`, in a loop that is not unrolled.
+#[inline(always)]
+pub(super) fn rolled(first: u32, step: usize, end: usize, mut body: impl FnMut(usize)) {
+    let mut at = arch::opaque(first);
+    while at < end as u32 {
+        body(at as usize);
+        at = arch::opaque(at + step as u32);
+    }
+}

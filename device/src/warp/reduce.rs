@@ -34,13 +34,13 @@ impl Warp<'_> {
         lanes: usize,
         op: &impl Combine<T>,
     ) -> T {
-        let lanes = lanes.min(self.size());
+        let lanes = lanes.min(self.size()) as u32;
         for level in 0..WARP_SIZE.ilog2() {
             let delta = 1 << level;
             if delta < lanes {
-                let above = self.shuffle_down(value, delta);
+                let above = self.shuffle_down(value, delta as usize);
                 // The test also keeps `op` from ever seeing a value twice, which could overflow.
-                if self.lane() + delta < lanes {
+                if self.lane < lanes - delta {
                     value = op.combine(value, above);
                 }
             }

@@ -24,7 +24,7 @@ impl Warp<'_> {
     pub(crate) fn scan_first<T: Pod>(&self, mut value: T, lanes: usize, op: &impl Combine<T>) -> T {
         for level in 0..WARP_SIZE.ilog2() {
             let below = self.shuffle_up(value, 1 << level);
-            if (1 << level..lanes).contains(&self.lane()) {
+            if (1 << level..lanes as u32).contains(&self.lane) {
                 value = op.combine(below, value);
             }
         }

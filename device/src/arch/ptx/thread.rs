@@ -50,3 +50,19 @@ pub fn opaque(mut value: u32) -> u32 {
     unsafe { asm!("// {}", inout(reg32) value, options(pure, nomem, nostack)) };
     value
 }
+
+/// All ones if `value` has `bit`, else zero. Spelled this way, `ptxas` tests seven bits at once.
+#[inline(always)]
+pub fn spread_bit(value: u32, bit: u32) -> u32 {
+    let spread;
+    // SAFETY: only computes a value.
+    unsafe {
+        asm!(
+            "{{ .reg .pred p; and.b32 {spread}, {value}, {bit}; setp.ne.u32 p, {spread}, 0;",
+            "selp.b32 {spread}, -1, 0, p; }}",
+            spread = out(reg32) spread, value = in(reg32) value, bit = in(reg32) bit,
+            options(pure, nomem, nostack),
+        );
+    }
+    spread
+}
