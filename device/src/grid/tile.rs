@@ -32,9 +32,8 @@ pub(super) const fn fitting(bytes: usize, size: usize, most: usize) -> usize {
 pub(super) const fn per_thread<T>() -> usize {
     match size_of::<T>() {
         1 | 2 => 3 * per_access::<T>(),
-        size => {
-            fitting(144, size * per_access::<T>(), 9) * per_access::<T>() | (!packs::<T>()) as usize
-        }
+        4 | 8 => 9 * per_access::<T>(),
+        size => fitting(144, size, 9) | 1,
     }
 }
 

@@ -1,7 +1,7 @@
 //! Building the neighbour lists.
 
 use cuprim::{Buffer, Grid, Stream};
-use tsp_kernels::{NEIGHBOURS, nearest_neighbours};
+use tsp_kernels::{NEIGHBOURS, candidates_lens, nearest_neighbours};
 
 use crate::instance::DeviceInstance;
 
@@ -14,14 +14,21 @@ pub(crate) fn find_neighbours(
 ) -> cuprim::Result<bool> {
     let &DeviceInstance { metric, cities, ref points, ref matrix } = instance;
     // The work is quadratic, so the emulator takes it in pieces small enough to keep a deadline.
-    let batch = if stream.device().is_emulated() { 16 } else { cities };
+    // It runs one thread at a time, so more of them would only add switches.
+    let (batch, threads) = if stream.device().is_emulated() { (16, 1) } else { (cities, 32) };
+    let [nearest, scratch] = candidates_lens();
     for first in (0..cities).step_by(batch) {
         if !go_on() {
             return Ok(false);
         }
         let lists = lists.slice_mut(first..cities.min(first + batch))?;
-        let grid = Grid::covering(lists.len(), batch.min(128));
-        stream.launch(nearest_neighbours, grid, (metric, cities, points, matrix, first, lists))?;
+        let grid = Grid(lists.len()).block(threads);
+        let lists = lists.cast::<u32>().expect("a list is an array of these");
+        stream.launch(
+            nearest_neighbours,
+            grid,
+            (metric, cities, points, matrix, first, nearest, scratch, lists),
+        )?;
     }
     Ok(true)
 }

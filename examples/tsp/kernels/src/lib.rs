@@ -9,5 +9,5 @@ mod search;
 mod tour;
 
 pub use distance::{Distances, Metric, Point};
-pub use neighbours::{NEIGHBOURS, nearest_neighbours};
+pub use neighbours::{Candidates, CandidatesLens, NEIGHBOURS, candidates_lens, nearest_neighbours};
 pub use search::{Round, Workspace, WorkspaceLens, search, workspace_lens};

@@ -1,37 +1,55 @@
-//! Each city's nearest neighbours, by sorted insertion.
+//! Each city's nearest neighbours, by a warp's top-k.
 
 use cuprim_device::prelude::*;
+use cuprim_device::{WARP_SIZE, top_k_scratch_len};
 
 use crate::{Distances, Metric, Point};
 
 /// The length of a neighbour list. With two directions along the tour, a warp tries a whole list.
 pub const NEIGHBOURS: usize = 16;
 
-/// Fills the lists of the cities from `first` on, nearest first and one city a thread.
+/// Cities, and how remote each is.
+#[derive(Debug, Layout)]
+pub struct Candidates<'a> {
+    remoteness: Shared<'a, f64>,
+    cities: Shared<'a, u32>,
+}
+
+/// The lengths of the two layouts that [`nearest_neighbours`] takes.
+pub fn candidates_lens() -> [CandidatesLens; 2] {
+    [NEIGHBOURS, top_k_scratch_len(NEIGHBOURS, WARP_SIZE)]
+        .map(|len| CandidatesLens { remoteness: len, cities: len })
+}
+
+/// Fills the lists of the cities from `first` on, nearest first and one city a block.
 ///
 /// Where there are too few other cities, a list ends with the city itself.
-#[kernel(max_threads = 128)]
+#[kernel(max_threads = WARP_SIZE)]
 pub fn nearest_neighbours(
-    _: &mut Block,
+    block: &mut Block,
     metric: Metric,
     cities: usize,
     points: &[Point],
     matrix: &[u32],
     first: usize,
-    mut lists: Out<[u32; NEIGHBOURS]>,
+    nearest: Candidates,
+    scratch: Candidates,
+    lists: Global<u32>,
 ) {
-    let distances = Distances { metric, cities, points, matrix };
-    for (index, list) in lists.iter_mut() {
-        let city = (first + index) as u32;
-        // Arrays keep the list in registers.
-        let mut nearest = SortedList::new(([0.0; NEIGHBOURS], [city; NEIGHBOURS]));
-        // Files tend to list close cities together, so going outwards makes insertions rare.
-        for other in (0..city).rev() {
-            nearest.insert_pair(distances.remoteness(city, other), other);
-        }
-        for other in city + 1..cities as u32 {
-            nearest.insert_pair(distances.remoteness(city, other), other);
-        }
-        *list = nearest.into_storage().1;
-    }
+    let (distances, city) =
+        (Distances { metric, cities, points, matrix }, (first + block.index()) as u32);
+    block.fill(nearest.cities, city);
+    block.warp().top_k(
+        (nearest.remoteness, nearest.cities),
+        (scratch.remoteness, scratch.cities),
+        cities,
+        |other| {
+            if other as u32 == city {
+                f64::INFINITY
+            } else {
+                distances.remoteness(city, other as u32)
+            }
+        },
+    );
+    block.copy(lists.row(block.index(), NEIGHBOURS), nearest.cities);
 }
