@@ -32,7 +32,7 @@ pub fn write(tools: &Tools, folder: &Path) -> Result<()> {
     for (name, arguments) in PROGRAMS {
         add_stripped(&cargo.executable(arguments)?, &folder.join(name))?;
     }
-    for library in files(&peers::build(tools)?, &["so"])? {
+    for library in files(&peers::build(tools, peers::Choice::All)?, &["so"])? {
         add_stripped(
             &library,
             &folder.join("peers").join(library.file_name().unwrap_or_default()),

@@ -4,6 +4,7 @@ mod bundle;
 mod cargo;
 mod consumer;
 mod peers;
+mod rapids;
 mod report;
 mod shell;
 mod test;
@@ -59,9 +60,9 @@ fn main() -> ExitCode {
         Task::Consumer => {
             Cargo::with_cuda(&tools).and_then(|cargo| consumer::check(&cargo)).map(done)
         }
-        Task::Peers => {
-            peers::build(&tools).map(|folder| println!("{}", folder.display())).map(done)
-        }
+        Task::Peers => peers::build(&tools, peers::Choice::All)
+            .map(|folder| println!("{}", folder.display()))
+            .map(done),
     };
     result.unwrap_or_else(|error| {
         eprintln!("error: {error:#}");

@@ -7,8 +7,17 @@ use std::time::SystemTime;
 
 use anyhow::Result;
 
+use crate::rapids::Rapids;
 use crate::shell::{files, output, root};
 use crate::tools::{NVCC, Tools};
+
+/// Which peers to build.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Choice {
+    All,
+    /// Leave out CUB and RAFT, which must be downloaded and take minutes to compile.
+    NvccOnly,
+}
 
 pub fn sources() -> PathBuf {
     root().join("benches/peers")
@@ -19,12 +28,16 @@ fn modified(file: &Path) -> Option<SystemTime> {
 }
 
 /// Builds whatever is out of date, and gives the folder of libraries.
-pub fn build(tools: &Tools) -> Result<PathBuf> {
+pub fn build(tools: &Tools, choice: Choice) -> Result<PathBuf> {
     let folder = tools.folder().join("peers");
     fs::create_dir_all(&folder)?;
     let headers = files(&sources(), &["cuh"])?;
     for source in files(&sources(), &["cu"])? {
         let name = source.file_stem().unwrap_or_default().to_string_lossy();
+        let needs_rapids = matches!(&*name, "cub" | "raft");
+        if needs_rapids && choice == Choice::NvccOnly {
+            continue;
+        }
         let library = folder.join(format!("libpeer_{name}.so"));
         if headers.iter().chain([&source]).all(|input| modified(input) < modified(&library)) {
             continue;
@@ -41,6 +54,16 @@ pub fn build(tools: &Tools) -> Result<PathBuf> {
             "-Werror=all-warnings",
         ]);
         nvcc.arg("-L").arg(tools.link_root()?.join("lib64")).arg("-lcuda");
+        if needs_rapids {
+            // Their hundreds of kernels would otherwise take much of the bundle.
+            nvcc.arg("--compress-mode=size");
+            let rapids = Rapids::install(tools)?;
+            if name == "raft" {
+                rapids.add_raft(&mut nvcc, &folder)?;
+            } else {
+                rapids.add_cub(&mut nvcc);
+            }
+        }
         output(nvcc.arg(&source).arg("-o").arg(&library))?;
     }
     Ok(folder)

@@ -74,7 +74,8 @@ pub fn run(tools: &Tools) -> Result<()> {
         let ptxas = tools.program(&CUDA, "ptxas")?;
         assemble(&ptxas, &built_ptx(&mut cuda()?.command(&["check"]))?)
     });
-    report.check("the benchmark's peers", || peers::build(tools).map(drop));
+    report
+        .check("the benchmark's peers", || peers::build(tools, peers::Choice::NvccOnly).map(drop));
     report.check("a project outside the checkout", || consumer::check(&cuda()?));
 
     for arch in ["70", "80"] {
