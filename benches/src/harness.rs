@@ -59,6 +59,12 @@ impl Bench {
         self.reported.set(true);
     }
 
+    /// Reports a figure that has no peer, apart from the table.
+    pub fn note(&self, text: &str) {
+        eprintln!("{text}");
+        self.reported.set(true);
+    }
+
     pub fn has_reported(&self) -> bool {
         self.reported.get()
     }

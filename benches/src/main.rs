@@ -1,5 +1,6 @@
 //! Times cuprim and its CUDA C++ peers in one run. `docs/performance.md` has the method.
 
+mod algorithms;
 mod copies;
 mod harness;
 mod host;
@@ -22,13 +23,20 @@ struct Options {
     /// Passed by `cargo bench`.
     #[arg(long, hide = true)]
     bench: bool,
+    /// Passed by the `first_sum` case to the process that it starts.
+    #[arg(long, hide = true)]
+    first_sum_child: bool,
 }
 
 fn main() -> Result<()> {
-    let bench = Bench::new(Options::parse().filters)?;
+    let options = Options::parse();
+    if options.first_sum_child {
+        return algorithms::first_sum::child();
+    }
+    let bench = Bench::new(options.filters)?;
     eprintln!("device: {}", bench.stream.device().name());
     println!("case\tpeer\tcuprim_us\tpeer_us\tratio");
-    for group in [copies::run, sweep::run, host::run, locks::run] {
+    for group in [copies::run, sweep::run, host::run, locks::run, algorithms::run] {
         group(&bench)?;
     }
     ensure!(bench.has_reported(), "no case matches the filter");

@@ -1,6 +1,9 @@
-//! cuprim's side of the benchmarks that need a kernel. Each has a twin in `peers/core.cu`.
+//! The benchmarks' kernels. Each one in this file has a twin in `peers/core.cu`.
 #![no_std]
 #![forbid(unsafe_code)]
+
+pub mod checks;
+pub mod inputs;
 
 use bytemuck::{Pod, Zeroable};
 use cuprim_device::prelude::*;
