@@ -4,6 +4,7 @@
 
 pub mod checks;
 pub mod inputs;
+pub mod user_defined;
 
 use bytemuck::{Pod, Zeroable};
 use cuprim_device::prelude::*;

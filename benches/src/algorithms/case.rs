@@ -5,7 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use anyhow::{Context, Result, ensure};
 use cuprim::{AsView, Buffer, Stream};
 
-use super::real::Real;
+use super::float::Float;
 use crate::harness::{Bench, measure};
 
 pub struct Case<'a> {
@@ -25,14 +25,14 @@ impl Case<'_> {
         hasher.finish()
     }
 
-    pub fn uniform<T: Real>(&self, len: usize) -> Result<Buffer<T>> {
+    pub fn uniform<T: Float>(&self, len: usize) -> Result<Buffer<T>> {
         let mut buffer = self.stream().alloc(len)?;
         T::fill_uniform(self.stream(), &mut buffer, self.seed())?;
         Ok(buffer)
     }
 
     /// An output that fails every check until it is written.
-    pub fn poisoned<T: Real>(&self, len: usize) -> Result<Buffer<T>> {
+    pub fn poisoned<T: Float>(&self, len: usize) -> Result<Buffer<T>> {
         let mut buffer = self.stream().alloc(len)?;
         T::fill(self.stream(), &mut buffer, T::NAN)?;
         Ok(buffer)
@@ -52,7 +52,7 @@ impl Case<'_> {
     ///
     /// # Safety
     /// As for [`Bench::time_peer`].
-    pub unsafe fn time_peer<T: Real>(&self, function: &str, arguments: &[usize]) -> Result<f64> {
+    pub unsafe fn time_peer<T: Float>(&self, function: &str, arguments: &[usize]) -> Result<f64> {
         // SAFETY: the caller's promise.
         let time = unsafe { self.bench.time_peer(&format!("{function}_{}", T::NAME), arguments) }?;
         ensure!(!time.is_nan(), "`{function}` failed");
@@ -78,7 +78,7 @@ impl Case<'_> {
     }
 
     /// Fails unless the values agree to a relative `tolerance`.
-    pub fn require_close<T: Real>(
+    pub fn require_close<T: Float>(
         &self,
         ours: impl AsView<Item = T>,
         theirs: impl AsView<Item = T>,

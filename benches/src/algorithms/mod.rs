@@ -5,18 +5,19 @@
 
 mod case;
 pub mod first_sum;
-mod real;
+mod float;
 mod reduce;
 mod scan;
 mod scratch;
 mod segments;
 mod sort;
 mod top_k;
+mod user_defined;
 
 use anyhow::{Result, ensure};
 
 use self::case::Case;
-use self::real::Real;
+use self::float::Float;
 use self::segments::Segments;
 use crate::harness::Bench;
 
@@ -60,6 +61,8 @@ const EXTRA: &[(&str, Fixed)] = &[
         segments::sum::<f32>(case, Segments::Skewed { items: 1 << 26 })
     }),
     ("top_k_1024", |case| top_k::uniform::<f32>(case, SIDE, SIDE, 1024)),
+    ("user_defined_operator", |case| user_defined::operator(case, LARGE)),
+    ("user_defined_predicate", |case| user_defined::predicate(case, LARGE)),
     ("scratch", |case| scratch::run(case, LARGE)),
     ("first_sum", first_sum::run),
 ];
@@ -80,7 +83,7 @@ impl Runner<'_> {
         }
     }
 
-    fn sweep<T: Real>(&mut self) {
+    fn sweep<T: Float>(&mut self) {
         let algorithms: [(&str, OfLength); 7] = [
             ("sum", reduce::sum::<T>),
             ("argmin", reduce::argmin::<T>),

@@ -3,10 +3,10 @@
 use anyhow::{Result, ensure};
 
 use super::case::{Case, kept};
-use super::real::Real;
+use super::float::Float;
 use crate::peers::address;
 
-pub fn sum<T: Real>(case: &Case, len: usize) -> Result<()> {
+pub fn sum<T: Float>(case: &Case, len: usize) -> Result<()> {
     let input = case.uniform::<T>(len)?;
     case.race(
         "cub",
@@ -23,7 +23,7 @@ pub fn sum<T: Real>(case: &Case, len: usize) -> Result<()> {
     )
 }
 
-pub fn argmin<T: Real>(case: &Case, len: usize) -> Result<()> {
+pub fn argmin<T: Float>(case: &Case, len: usize) -> Result<()> {
     let (stream, input) = (case.stream(), case.uniform::<T>(len)?);
     case.race(
         "cub",

@@ -4,10 +4,10 @@ use anyhow::{Result, ensure};
 use cuprim::{Buffer, Scalar};
 
 use super::case::{Case, kept};
-use super::real::Real;
+use super::float::Float;
 use crate::peers::address;
 
-pub fn scan<T: Real>(case: &Case, len: usize) -> Result<()> {
+pub fn scan<T: Float>(case: &Case, len: usize) -> Result<()> {
     let input = case.uniform::<T>(len)?;
     case.race(
         "cub",
@@ -19,7 +19,7 @@ pub fn scan<T: Real>(case: &Case, len: usize) -> Result<()> {
     )
 }
 
-pub fn select<T: Real>(case: &Case, len: usize) -> Result<()> {
+pub fn select<T: Float>(case: &Case, len: usize) -> Result<()> {
     let input = case.uniform::<T>(len)?;
     case.race(
         "cub",
@@ -40,7 +40,7 @@ pub fn select<T: Real>(case: &Case, len: usize) -> Result<()> {
     )
 }
 
-pub fn require_same_selection<T: Real>(
+pub fn require_same_selection<T: Float>(
     case: &Case,
     (ours, our_count): (&Buffer<T>, &Scalar<usize>),
     (theirs, their_count): (&Buffer<T>, &Scalar<usize>),

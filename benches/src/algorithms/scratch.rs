@@ -4,7 +4,7 @@ use anyhow::Result;
 use cuprim::Stream;
 
 use super::case::Case;
-use super::real::Real;
+use super::float::Float;
 
 pub fn run(case: &Case, len: usize) -> Result<()> {
     let (mut input, mut output) = (case.uniform::<f32>(len)?, case.stream().alloc(len)?);

@@ -6,7 +6,7 @@ use anyhow::Result;
 use cuprim::device::Philox;
 
 use super::case::Case;
-use super::real::Real;
+use super::float::Float;
 use crate::peers::address;
 
 #[derive(Clone, Copy)]
@@ -54,7 +54,7 @@ impl Segments {
     }
 }
 
-pub fn sum<T: Real>(case: &Case, segments: Segments) -> Result<()> {
+pub fn sum<T: Float>(case: &Case, segments: Segments) -> Result<()> {
     let lengths = segments.lengths(Philox::new(case.seed(), 0));
     let ends = lengths.iter().scan(0, |end, len| {
         *end += len;

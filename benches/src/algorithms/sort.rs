@@ -4,10 +4,10 @@
 use anyhow::{Result, ensure};
 
 use super::case::Case;
-use super::real::Real;
+use super::float::Float;
 use crate::peers::address;
 
-pub fn keys<T: Real>(case: &Case, len: usize) -> Result<()> {
+pub fn keys<T: Float>(case: &Case, len: usize) -> Result<()> {
     let (stream, input) = (case.stream(), case.uniform::<T>(len)?);
     case.race(
         "cub",
@@ -28,7 +28,7 @@ pub fn keys<T: Real>(case: &Case, len: usize) -> Result<()> {
     )
 }
 
-pub fn pairs<T: Real>(case: &Case, len: usize) -> Result<()> {
+pub fn pairs<T: Float>(case: &Case, len: usize) -> Result<()> {
     let (stream, input) = (case.stream(), case.uniform::<T>(len)?);
     let mut places = stream.alloc::<u32>(len)?;
     cuprim::sequence(stream, &mut places, 0, 1)?;

@@ -5,10 +5,10 @@ use cuprim::Buffer;
 use cuprim_bench_kernels::inputs::make_rows_fall;
 
 use super::case::{Case, kept};
-use super::real::{HELPER_GRID, Real};
+use super::float::{Float, HELPER_GRID};
 use crate::peers::address;
 
-pub fn uniform<T: Real>(case: &Case, rows: usize, row_len: usize, k: usize) -> Result<()> {
+pub fn uniform<T: Float>(case: &Case, rows: usize, row_len: usize, k: usize) -> Result<()> {
     against_raft(case, &case.uniform::<T>(rows * row_len)?, row_len, k)
 }
 
@@ -19,7 +19,7 @@ pub fn falling(case: &Case, rows: usize, row_len: usize, k: usize) -> Result<()>
     against_raft(case, &input, row_len, k)
 }
 
-fn against_raft<T: Real>(case: &Case, input: &Buffer<T>, row_len: usize, k: usize) -> Result<()> {
+fn against_raft<T: Float>(case: &Case, input: &Buffer<T>, row_len: usize, k: usize) -> Result<()> {
     let (stream, rows) = (case.stream(), input.len() / row_len);
     case.race(
         "raft",

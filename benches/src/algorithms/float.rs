@@ -10,7 +10,7 @@ pub const HELPER_GRID: Grid = Grid(2048);
 /// The least values of each row, and their places in it.
 pub type Ranking<T> = (Buffer<T>, Buffer<u32>);
 
-pub trait Real: Number + Into<f64> {
+pub trait Float: Number + Into<f64> {
     const NAME: &str;
     const NAN: Self;
     /// How far two sums of the same positive items may differ, relative to either.
@@ -63,9 +63,9 @@ fn faults(stream: &Stream, count: impl FnOnce(&mut Scalar<u64>) -> Result<()>) -
     stream.get(&faults)
 }
 
-macro_rules! real {
+macro_rules! float {
     ($type:ident, $tolerance:literal) => {
-        impl Real for $type {
+        impl Float for $type {
             const NAME: &str = stringify!($type);
             const NAN: Self = $type::NAN;
             const SUM_TOLERANCE: f64 = $tolerance;
@@ -166,5 +166,5 @@ macro_rules! real {
     };
 }
 
-real!(f32, 1e-4);
-real!(f64, 1e-11);
+float!(f32, 1e-4);
+float!(f64, 1e-11);
