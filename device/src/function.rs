@@ -20,66 +20,59 @@ pub trait Transform<T>: Pod {
     fn apply(&self, item: T) -> Self::Output;
 }
 
-const LESS: u8 = 1;
-const EQUAL: u8 = 2;
-const GREATER: u8 = 4;
-const UNORDERED: u8 = 8;
-
 /// The ready-made predicate: a comparison with one number, as Rust's operators make it.
-#[derive(Clone, Copy, Pod, Zeroable)]
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C, packed)]
-pub struct Compare<T> {
-    value: T,
-    /// The outcomes that pass.
-    accepted: u8,
+pub struct Compare<T: Copy> {
+    /// Every comparison is a closed range or its complement, which takes two instructions to test.
+    low: T,
+    high: T,
+    outside: u8,
 }
 
-macro_rules! comparisons {
-    ($($(#[$doc:meta])* $name:ident = $accepted:expr;)*) => {
-        impl<T: Number> Compare<T> {$(
-            $(#[$doc])*
-            pub fn $name(value: T) -> Self {
-                Self { value, accepted: $accepted }
-            }
-        )*}
-    };
-}
+impl<T: Number> Compare<T> {
+    const NEVER: Self = Self::within(T::ENDS[1], T::ENDS[0]);
 
-comparisons! {
+    /// `low <= item && item <= high`
+    pub const fn within(low: T, high: T) -> Self {
+        Self { low, high, outside: 0 }
+    }
+
     /// `item < value`
-    less = LESS;
+    pub fn less(value: T) -> Self {
+        if value == T::ENDS[0] { Self::NEVER } else { Self::at_most(value.neighbours()[0]) }
+    }
+
     /// `item <= value`
-    at_most = LESS | EQUAL;
+    pub fn at_most(value: T) -> Self {
+        Self::within(T::ENDS[0], value)
+    }
+
     /// `item > value`
-    greater = GREATER;
+    pub fn greater(value: T) -> Self {
+        if value == T::ENDS[1] { Self::NEVER } else { Self::at_least(value.neighbours()[1]) }
+    }
+
     /// `item >= value`
-    at_least = GREATER | EQUAL;
+    pub fn at_least(value: T) -> Self {
+        Self::within(value, T::ENDS[1])
+    }
+
     /// `item == value`
-    equal = EQUAL;
+    pub fn equal(value: T) -> Self {
+        Self::within(value, value)
+    }
+
     /// `item != value`, which a NaN passes.
-    not_equal = LESS | GREATER | UNORDERED;
+    pub fn not_equal(value: T) -> Self {
+        Self { outside: 1, ..Self::equal(value) }
+    }
 }
 
 impl<T: Number> Predicate<T> for Compare<T> {
     #[inline(always)]
     fn test(&self, item: T) -> bool {
-        let Self { value, accepted } = *self;
-        let accepts = |outcome| accepted & outcome != 0;
-        // Only `not_equal` accepts a NaN, and it is the complement of `equal`.
-        let negated = accepts(UNORDERED);
-        let (less, equal, greater) =
-            (accepts(LESS) ^ negated, accepts(EQUAL) ^ negated, accepts(GREATER) ^ negated);
-        ((less & (item < value)) | (equal & (item == value)) | (greater & (item > value))) ^ negated
-    }
-}
-
-impl<T: Copy + core::fmt::Debug> core::fmt::Debug for Compare<T> {
-    fn fmt(&self, formatter: &mut core::fmt::Formatter) -> core::fmt::Result {
-        let Self { value, accepted } = *self;
-        formatter
-            .debug_struct("Compare")
-            .field("value", &value)
-            .field("accepted", &accepted)
-            .finish()
+        let Self { low, high, outside } = *self;
+        ((low <= item) & (item <= high)) ^ (outside != 0)
     }
 }

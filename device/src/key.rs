@@ -26,6 +26,13 @@ pub trait Key: Pod {
         if descending { self.descending() } else { self.ascending() }
     }
 
+    /// A quick test that is true at least whenever `self` comes strictly before `other`.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn may_precede(self, other: Self, descending: bool) -> bool {
+        if descending { self.is_greater(other) } else { self.is_less(other) }
+    }
+
     /// Whether `self` comes strictly before `other` when seeking the least.
     #[inline(always)]
     fn is_less(self, other: Self) -> bool {
@@ -53,13 +60,27 @@ pub trait Number: Key + PartialOrd + sealed::Sealed {
 
     /// `index as Self`.
     fn from_index(index: usize) -> Self;
+
+    /// The least and the greatest value.
+    #[doc(hidden)]
+    const ENDS: [Self; 2];
+
+    /// The next value down and the next one up. Past an end they have no meaning.
+    #[doc(hidden)]
+    fn neighbours(self) -> [Self; 2];
 }
 
 macro_rules! number {
-    ($type:ty, $plus:expr, $times:expr) => {
+    ($type:ty, $plus:expr, $times:expr, $ends:expr, $neighbours:expr) => {
         impl sealed::Sealed for $type {}
 
         impl Number for $type {
+            const ENDS: [Self; 2] = $ends;
+
+            fn neighbours(self) -> [Self; 2] {
+                $neighbours(self)
+            }
+
             #[inline(always)]
             fn plus(self, other: Self) -> Self {
                 $plus(self, other)
@@ -80,7 +101,10 @@ macro_rules! number {
 
 macro_rules! integers {
     ($($type:ty: $unsigned:ty),*) => {$(
-        number!($type, <$type>::wrapping_add, <$type>::wrapping_mul);
+        number!(
+            $type, <$type>::wrapping_add, <$type>::wrapping_mul,
+            [Self::MIN, Self::MAX], |value: $type| [value.wrapping_sub(1), value.wrapping_add(1)]
+        );
 
         impl Key for $type {
             #[inline(always)]
@@ -111,7 +135,10 @@ integers!(i8: u8, i16: u16, i32: u32, i64: u64, isize: usize);
 
 macro_rules! floats {
     ($($type:ty: $unsigned:ty, $signed:ty);*) => {$(
-        number!($type, core::ops::Add::add, core::ops::Mul::mul);
+        number!(
+            $type, core::ops::Add::add, core::ops::Mul::mul,
+            [Self::NEG_INFINITY, Self::INFINITY], |value: $type| [value.next_down(), value.next_up()]
+        );
 
         impl Key for $type {
             #[inline(always)]
@@ -134,13 +161,19 @@ macro_rules! floats {
             }
 
             #[inline(always)]
+            #[expect(clippy::neg_cmp_op_on_partial_ord, reason = "one instruction, true for NaN")]
+            fn may_precede(self, other: Self, descending: bool) -> bool {
+                if descending { !(self <= other) } else { !(self >= other) }
+            }
+
+            #[inline(always)]
             fn is_less(self, other: Self) -> bool {
-                !self.is_nan() & ((self < other) | other.is_nan())
+                !self.is_nan() & self.may_precede(other, false)
             }
 
             #[inline(always)]
             fn is_greater(self, other: Self) -> bool {
-                !self.is_nan() & ((self > other) | other.is_nan())
+                !self.is_nan() & self.may_precede(other, true)
             }
         }
     )*};

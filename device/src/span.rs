@@ -205,10 +205,22 @@ impl<T: Pod, S: Space> Iterator for Iter<'_, T, S> {
     /// LLVM threads no jumps on a GPU, so a loop over `next` would test for the end twice.
     #[inline(always)]
     fn fold<B, F: FnMut(B, T) -> B>(self, mut state: B, mut step: F) -> B {
-        let mut index = 0;
-        while index < self.0.len {
-            state = step(state, self.0.get(index));
-            index += 1;
+        macro_rules! count_in {
+            ($type:ty) => {{
+                let mut index: $type = 0;
+                while index < self.0.len as $type {
+                    // SAFETY: the index is below the length.
+                    state = step(state, unsafe {
+                        arch::load(S::MEMORY, self.0.address(index as usize))
+                    });
+                    index += 1;
+                }
+            }};
+        }
+        if S::MEMORY == arch::Memory::Shared {
+            count_in!(u32)
+        } else {
+            count_in!(u64)
         }
         state
     }

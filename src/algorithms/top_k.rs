@@ -7,7 +7,7 @@ use super::{Items, Order, require_32_bit_indices};
 use crate::{AsView, Buffer, Error, Grid, Result, SharedLen, Sortable, Stream, View};
 
 /// A shorter part would spend more on finding its first winners than splitting saves.
-const SHORTEST_PART: usize = 4096;
+const SHORTEST_PART: usize = 2048;
 const WARPS_PER_MULTIPROCESSOR: usize = 64;
 
 /// The first `k` keys in `order`, sorted, and their indices. Ties go to the lowest index.

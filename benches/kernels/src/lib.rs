@@ -94,13 +94,13 @@ pub fn two_opt(block: &mut Block, paths: &[Point], path: Shared<Point>, gains: G
     let mut best = 0f32;
     for i in block.indices(path.len() - 1) {
         let (a, b) = (path.get(i), path.get(i + 1));
-        let (ab, mut c) = (distance(a, b), path.get(0));
-        path.slice(1..).iter().enumerate().for_each(|(j, d)| {
+        let (ab, mut c, mut j) = (distance(a, b), path.get(0), 0);
+        path.slice(1..).iter().for_each(|d| {
             let change = distance(a, c) + distance(b, d) - ab - distance(c, d);
-            if i as u32 != j as u32 {
+            if j != i as u32 {
                 best = best.min(change);
             }
-            c = d;
+            (c, j) = (d, j + 1);
         });
     }
     let best = block.reduce(best, Min);

@@ -128,7 +128,7 @@ macro_rules! __instantiate {
             use $crate::grid::reductions::Reduction;
             use $crate::grid::{Report, instances, reduce};
 
-            #[$crate::kernel(block = reduce::THREADS, min_blocks = 3, for(__T = [$item], __R = [$reduction]))]
+            #[$crate::kernel(block = reduce::THREADS, min_blocks = reduce::resident::<__T, __R>(), for(__T = [$item], __R = [$reduction]))]
             fn reduce_all<__T: $crate::Pod, __R: Reduction<__T>>(
                 block: &mut $crate::Block,
                 reduction: __R,
@@ -311,7 +311,7 @@ macro_rules! __instantiate {
     };
 
     (@pass $name:ident, $key:ty, [$($value:ty),*], $pairs:literal) => {
-        #[$crate::kernel(block = sort::THREADS, min_blocks = 4, for(__K = [$key], __V = [$($value),*]))]
+        #[$crate::kernel(block = sort::THREADS, min_blocks = sort::resident::<__K>(if $pairs { size_of::<__V>() } else { 0 }), for(__K = [$key], __V = [$($value),*]))]
         fn $name<__K: $crate::Key, __V: $crate::Pod>(
             block: &mut $crate::Block,
             pass: sort::Pass,
@@ -329,7 +329,7 @@ macro_rules! __instantiate {
     };
 
     (@top_k $name:ident, $key:ty, $threads:expr, $many:literal) => {
-        #[$crate::kernel(block = $threads, min_blocks = if $many { 24 } else { 8 }, for(__K = [$key]))]
+        #[$crate::kernel(block = $threads, min_blocks = if $many { 32 } else { 10 }, for(__K = [$key]))]
         fn $name<__K: $crate::Key>(
             block: &mut $crate::Block,
             plan: top_k::Plan,

@@ -24,6 +24,11 @@ const fn per_lane<T>() -> usize {
     tile::fitting(64, size_of::<T>(), MAX_HELD)
 }
 
+/// The blocks that share a multiprocessor: as many as run without spilling registers.
+pub const fn resident<T, R: Reduction<T>>() -> usize {
+    if R::PAIRED || size_of::<R::Partial>() > 8 { 2 } else { 3 }
+}
+
 /// The items of each warp, and the blocks that have any.
 #[inline(always)]
 fn split(len: usize, per_lane: usize) -> (usize, usize) {

@@ -17,9 +17,8 @@ use crate::{Block, Combine, Global, Shared, WARP_SIZE, Warp};
 pub const WARPS: usize = THREADS / WARP_SIZE;
 
 /// A longer piece is reduced by a warp rather than by a thread.
-const LONGEST_FOR_A_THREAD: usize = 96;
-/// Odd, so that the lanes of a warp read different banks.
-const PER_LANE: usize = 9;
+const LONGEST_FOR_A_THREAD: u32 = 96;
+const HEADS_PER_LANE: usize = 9;
 const NO_SEGMENT: usize = usize::MAX;
 
 /// The offsets end with one more marker.
@@ -125,24 +124,29 @@ fn reduce_pieces<T: Pod>(
     start: u32,
     end: u32,
 ) -> Option<T> {
-    let own = staged.slice(start.min(end) as usize..end as usize);
-    let mut value = T::zeroed();
-    if (1..=LONGEST_FOR_A_THREAD).contains(&own.len()) {
-        value = own.slice(1..).iter().fold(own.get(0), |total, item| op.combine(total, item));
-    }
-    let mut long = warp.ballot(own.len() > LONGEST_FOR_A_THREAD);
+    let fold = |start: u32, end: u32| {
+        let items = staged.slice(start.min(end) as usize..end as usize);
+        let first = items.try_at(0)?.get();
+        Some(items.slice(1..).iter().fold(first, |total, item| op.combine(total, item)))
+    };
+    let is_long = end.saturating_sub(start) > LONGEST_FOR_A_THREAD;
+    let mut value = if is_long { None } else { fold(start, end) };
+    let mut long = warp.ballot(is_long);
     while long != 0 {
         let lane = long.trailing_zeros() as usize;
         let [start, end] = warp.shuffle([start, end], lane);
-        let total =
-            reduce_range(warp, start as usize..end as usize, PER_LANE, |at| staged.get(at), op);
+        // An odd share puts the lanes in different banks.
+        let share = (end - start).div_ceil(WARP_SIZE as u32) | 1;
+        let first = start + warp.lane() as u32 * share;
+        let partial = fold(first, end.min(first + share)).unwrap_or(T::zeroed());
+        let total = warp.reduce_first(partial, warp.ballot(first < end).count_ones() as usize, op);
         let total = warp.shuffle(total, 0);
         if warp.lane() == lane {
-            value = total;
+            value = Some(total);
         }
         long &= long - 1;
     }
-    (!own.is_empty()).then_some(value)
+    value
 }
 
 #[inline(always)]
@@ -158,7 +162,7 @@ fn finish<T: Pod>(
     let tile_of = |item: usize| item.saturating_add(segment + 1) / tile_len::<T>();
     let later = tile + 1..heads.len().min(tile_of(items.end.saturating_sub(1)) + 1);
     if !later.is_empty() {
-        let rest = reduce_range(warp, later, PER_LANE, |at| heads.get(at), op);
+        let rest = reduce_range(warp, later, HEADS_PER_LANE, |at| heads.get(at), op);
         if warp.lane() == 0 {
             let started = tile_of(items.start) == tile;
             output.set(segment, if started { op.combine(output.get(segment), rest) } else { rest });

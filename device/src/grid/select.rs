@@ -7,7 +7,7 @@ use super::{Report, counted, lookback, tile};
 use crate::arch::{self, Memory};
 use crate::{Block, Global, GlobalSlot, Predicate, Shared, Sum, WARP_SIZE};
 
-const BATCH: usize = 6;
+const MAX_BATCH: usize = 6;
 
 pub const fn state_len(tiles: usize) -> usize {
     lookback::state_len::<usize>(tiles)
@@ -34,21 +34,34 @@ pub fn run<T: Pod, P: Predicate<T>>(
     if items.is_empty() && index > 0 {
         return;
     }
-    block.copy(staged.slice(..items.len()), items);
+    block.batch(|batch| {
+        let (used, spare) = staged.split_at(items.len());
+        batch.copy(used, items);
+        // With real items everywhere, the predicate needs no guard.
+        items
+            .first()
+            .filter(|_| !spare.is_empty())
+            .inspect(|&&item| batch.generate(spare, |_| item));
+    });
 
     // A warp has consecutive rows of 32 items, and a lane one bit for its item of each row.
     let rows = tile::per_thread::<T>();
     let first = block.warp_index() * rows * WARP_SIZE;
     let place = first + block.lane();
     let own_rows = (items.len() as u32).saturating_sub(place as u32).div_ceil(WARP_SIZE as u32);
-    let item = |row: usize| staged.get(place + row * WARP_SIZE);
+    let (own, existing) = (staged.slice(place..), (1 << own_rows.min(rows as u32)) - 1);
     let mut halves = [0u32; 2];
-    for row in 0..rows {
-        let item = item(row);
-        let bit = if (row as u32) < own_rows && predicate.test(item) { 1 << (row % 32) } else { 0 };
-        halves[row / 32] = arch::opaque(halves[row / 32] | bit);
+    if !items.is_empty() {
+        for row in 0..rows {
+            let bit = if predicate.test(staged.get(place + row * WARP_SIZE)) {
+                1 << (row % 32)
+            } else {
+                0
+            };
+            halves[row / 32] = arch::opaque(halves[row / 32] | bit);
+        }
     }
-    let passed = u64::from(halves[0]) | u64::from(halves[1]) << 32;
+    let passed = (u64::from(halves[0]) | u64::from(halves[1]) << 32) & existing;
     let scanned = block.scan_first(passed.count_ones(), THREADS, &Sum);
     let within = block.warp().shuffle(scanned.inclusive - passed.count_ones(), 0) as usize;
     let earlier = lookback::earlier(block, state, index, scanned.total as usize, &Sum).unwrap_or(0);
@@ -63,12 +76,14 @@ pub fn run<T: Pod, P: Predicate<T>>(
         let output = output.slice(before.min(output.len())..);
         let (room, mut written) = (output.len().min(rows * WARP_SIZE) as u32, 0);
         // A few rows at a time: unrolled whole, the loop would hold every item in a register.
-        tile::rolled(0, BATCH, rows, |batch| {
-            let items: [T; BATCH] = core::array::from_fn(|row| {
-                item(((batch + row) as u32).min(rows as u32 - 1) as usize)
+        let batch = if rows.is_multiple_of(MAX_BATCH) { MAX_BATCH } else { 1 };
+        tile::rolled(0, batch * WARP_SIZE, rows * WARP_SIZE, |start| {
+            let own = own.slice(start..start + (batch - 1) * WARP_SIZE + 1);
+            let items: [T; MAX_BATCH] = core::array::from_fn(|row| {
+                if row < batch { own.get(row * WARP_SIZE) } else { T::zeroed() }
             });
-            for row in 0..BATCH {
-                let is_mine = flags >> row & 1 != 0;
+            for row in 0..batch {
+                let is_mine = arch::spread_bit(flags as u32, 1 << row) != 0;
                 let lanes = warp.ballot(is_mine);
                 let at = written + (lanes & warp.lanes_below()).count_ones();
                 if is_mine & (at < room) {
@@ -77,12 +92,11 @@ pub fn run<T: Pod, P: Predicate<T>>(
                 }
                 written += lanes.count_ones();
             }
-            flags >>= BATCH;
+            flags >>= batch;
         });
     };
     write(selected, earlier + within, passed);
     if !rejected.is_empty() {
-        let failed = !passed & ((1 << own_rows.min(rows as u32)) - 1);
-        write(rejected, start + first - (earlier + within), failed);
+        write(rejected, start + first - (earlier + within), !passed & existing);
     }
 }

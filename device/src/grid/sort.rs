@@ -21,14 +21,19 @@ const BATCH: usize = 4;
 const COUNTERS: usize = 16;
 const STAMP_SHIFT: u32 = 56;
 /// The earlier tiles that a thread asks about at once.
-const LOOK_AHEAD: usize = 4;
+const LOOK_AHEAD: usize = 6;
 
 pub const fn passes<K: Key>() -> usize {
     K::BITS.div_ceil(8) as usize
 }
 
 const fn items<K>(value_size: usize) -> usize {
-    tile::fitting(144, size_of::<K>() + value_size, MAX_ITEMS)
+    tile::fitting(192, size_of::<K>() + value_size, MAX_ITEMS)
+}
+
+/// The blocks that share a multiprocessor, given the registers that a thread's items take.
+pub const fn resident<K>(value_size: usize) -> usize {
+    if items::<K>(value_size) * (size_of::<K>() + value_size) <= 4 * MAX_ITEMS { 4 } else { 3 }
 }
 
 pub const fn tile_len<K>(value_size: usize) -> usize {
@@ -301,16 +306,18 @@ impl Chain<'_> {
 
     #[inline(always)]
     fn count_before(&self, mut tile: usize) -> u64 {
-        let mut sum = 0;
+        let (mut sum, words) = (0, self.words.slice(..tile * DIGITS));
         loop {
             let mut seen = [0; LOOK_AHEAD];
             for back in 0..LOOK_AHEAD {
-                seen[back] =
-                    self.words.atomic(tile.saturating_sub(1 + back) * DIGITS + self.digit).load();
+                // The first tile's count is inclusive, so nothing before it is looked at.
+                let word =
+                    words.try_at((tile * DIGITS + self.digit).wrapping_sub((1 + back) * DIGITS));
+                seen[back] = word.map_or(0, |word| word.atomic().load());
             }
             for back in 0..LOOK_AHEAD {
                 if seen[back] < self.stamp(false) {
-                    arch::sleep(50);
+                    arch::sleep(200);
                     break;
                 }
                 sum += seen[back] & ((1 << STAMP_SHIFT) - 1);

@@ -1,6 +1,6 @@
 //! Device-wide top-k: a warp streams over a row, or a part of one, and keeps the best so far.
 //!
-//! Each lane offers its best item of a tile first, so the bar drops quickly even on a row that keeps
+//! Each lane offers the later keys of a tile first, so the bar drops quickly on a row that keeps
 //! improving. Up to 32 winners stay in registers; more go in shared memory. Rows that are split are
 //! finished by launching again on the parts' winners.
 
@@ -8,7 +8,7 @@ use bytemuck::{Pod, Zeroable};
 
 use super::tile::{self, MAX_HELD};
 use super::{DataError, Report, counted, report};
-use crate::{Block, Global, Indices, Key, Shared, WARP_SIZE, Warp};
+use crate::{Block, Global, Indices, Key, Shared, WARP_SIZE, Warp, arch};
 
 pub const MAX_K: usize = 1024;
 /// The threads of a block when the winners are in registers, and when they are in shared memory.
@@ -46,7 +46,6 @@ pub const fn scratch_len<K: Key>(k: usize) -> usize {
 trait Entry: Pod + Ord {
     const WORST: Self;
     fn new(place: u64, position: u32) -> Self;
-    fn place(self) -> u64;
     fn position(self) -> u32;
 }
 
@@ -58,11 +57,6 @@ macro_rules! entries {
             #[inline(always)]
             fn new(place: u64, position: u32) -> Self {
                 Self::from(place) << 32 | Self::from(position)
-            }
-
-            #[inline(always)]
-            fn place(self) -> u64 {
-                (self >> 32) as u64
             }
 
             #[inline(always)]
@@ -275,48 +269,50 @@ fn stream<K: Key, E: Entry>(
 ) {
     let (count, width) = (tile::fitting(64, size_of::<K>(), MAX_HELD), tile::per_access::<K>());
     let offset = |slot: usize| (slot / width * WARP_SIZE + warp.lane()) * width + slot % width;
-    let mut bar = E::WORST;
+    let (mut bar, mut bar_key) = (E::WORST, None);
     for start in Indices::new(0, WARP_SIZE * count, keys.len()) {
         let tile = tile::part(&keys[start..], 0, WARP_SIZE * count);
-        // A bit for each of this lane's keys that has not been offered.
-        let mut left = (1u32 << count) - 1;
+        // A bit for each of this lane's keys that may beat the bar. One that ties cannot, being later.
+        let mut hopeful = (1u32 << count) - 1;
         let mut held = [K::zeroed(); MAX_HELD];
         if tile::is_aligned(keys) && tile.len() == WARP_SIZE * count {
             held = tile::load(&tile[offset(0)..], count, WARP_SIZE * width);
         } else {
+            let (first, last) = (arch::opaque(offset(0) as u32), tile.len() as u32 - 1);
             for slot in 0..count {
-                held[slot] = tile[offset(slot).min(tile.len() - 1)];
-                left &= !(u32::from(offset(slot) >= tile.len()) << slot);
+                let at = first + (offset(slot) - offset(0)) as u32;
+                held[slot] = tile.get(at as usize).copied().unwrap_or(K::zeroed());
+                hopeful &= !(u32::from(at > last) << slot);
             }
         }
-        let mut places = [0; MAX_HELD];
-        let mut least = u64::MAX;
-        for slot in 0..count {
-            places[slot] = held[slot].place(descending);
-            least = least.min(places[slot]);
-        }
-        // A tie with the bar loses, since the bar came earlier; but at first there is no bar.
-        if !warp.any(least < bar.place() || bar == E::WORST) {
-            continue;
-        }
-        loop {
-            let (mut place, mut best) = (u64::MAX >> (64 - K::BITS), MAX_HELD);
-            for slot in (0..count).rev() {
-                if left >> slot & 1 != 0 && places[slot] <= place {
-                    (place, best) = (places[slot], slot);
+        if let Some(bar_key) = bar_key {
+            let passing = |descending| {
+                let mut passing = 0;
+                for slot in 0..count {
+                    let bit =
+                        if held[slot].may_precede(bar_key, descending) { 1 << slot } else { 0 };
+                    passing = arch::opaque(passing | bit);
                 }
-            }
-            let entry = if best == MAX_HELD {
-                E::WORST
-            } else {
-                E::new(place, (start + offset(best)) as u32)
+                passing
             };
-            let lanes = warp.ballot(entry < bar);
-            if lanes == 0 {
-                break;
+            hopeful &= if descending { passing(true) } else { passing(false) };
+        }
+        let before = bar;
+        while warp.any(hopeful != 0) {
+            // Reading a key again costs less than picking it out of the registers.
+            let mut entry = E::WORST;
+            if let Some(slot) = hopeful.checked_ilog2() {
+                let at = offset(slot as usize) as u32;
+                entry = E::new(tile[at as usize].place(descending), start as u32 + at);
+                hopeful ^= 1 << slot;
             }
-            bar = winners.take(warp, entry, lanes);
-            left &= !(1 << best);
+            let lanes = warp.ballot(entry < bar);
+            if lanes != 0 {
+                bar = winners.take(warp, entry, lanes);
+            }
+        }
+        if bar != before {
+            bar_key = keys.get(bar.position() as usize).copied();
         }
     }
     winners.finish(warp, |rank, entry| write(rank, entry.position()));

@@ -218,3 +218,26 @@ on_both_back_ends!(
     a_users_functions_reduce_in_order,
     a_float_sum_does_not_depend_on_alignment_or_back_end,
 );
+
+#[test]
+fn comparisons_are_exact_at_every_extreme() {
+    fn check<T: cuprim::device::Number + Sample>() -> Outcome {
+        use cuprim::device::Predicate;
+        let values = T::awkward(8, 200);
+        for (&x, &pivot) in values.iter().flat_map(|x| values.iter().map(move |pivot| (x, pivot))) {
+            let makers = [
+                Compare::less,
+                Compare::at_most,
+                Compare::greater,
+                Compare::at_least,
+                Compare::equal,
+                Compare::not_equal,
+            ];
+            let expected = [x < pivot, x <= pivot, x > pivot, x >= pivot, x == pivot, x != pivot];
+            assert_eq!(makers.map(|make| make(pivot).test(x)), expected, "{x:?} against {pivot:?}");
+        }
+        Ok(())
+    }
+    let all = || for_each_number!(check());
+    all().unwrap();
+}
