@@ -23,7 +23,7 @@ pub trait Transform<T>: Pod {
 /// The ready-made predicate: a comparison with one number, as Rust's operators make it.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C, packed)]
-pub struct Compare<T: Copy> {
+pub struct Compare<T> {
     /// Every comparison is a closed range or its complement, which takes two instructions to test.
     low: T,
     high: T,

@@ -205,22 +205,24 @@ impl<T: Pod, S: Space> Iterator for Iter<'_, T, S> {
     /// LLVM threads no jumps on a GPU, so a loop over `next` would test for the end twice.
     #[inline(always)]
     fn fold<B, F: FnMut(B, T) -> B>(self, mut state: B, mut step: F) -> B {
-        macro_rules! count_in {
-            ($type:ty) => {{
-                let mut index: $type = 0;
-                while index < self.0.len as $type {
-                    // SAFETY: the index is below the length.
-                    state = step(state, unsafe {
-                        arch::load(S::MEMORY, self.0.address(index as usize))
-                    });
-                    index += 1;
-                }
-            }};
+        const UNROLL: usize = 8;
+        let (mut address, end) = (self.0.address, self.0.address(self.0.len));
+        let whole = self.0.address(self.0.len - self.0.len % UNROLL);
+        // Shared addresses have 32 bits, and comparing them so keeps the loop's arithmetic narrow.
+        let differ = |a: usize, b: usize| {
+            if S::MEMORY == arch::Memory::Shared { a as u32 != b as u32 } else { a != b }
+        };
+        // SAFETY: the addresses step through the span, and stop at its end.
+        let read = |address| unsafe { arch::load(S::MEMORY, address) };
+        while differ(address, whole) {
+            for index in 0..UNROLL {
+                state = step(state, read(address + index * size_of::<T>()));
+            }
+            address += UNROLL * size_of::<T>();
         }
-        if S::MEMORY == arch::Memory::Shared {
-            count_in!(u32)
-        } else {
-            count_in!(u64)
+        while differ(address, end) {
+            state = step(state, read(address));
+            address += size_of::<T>();
         }
         state
     }

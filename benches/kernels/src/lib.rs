@@ -88,7 +88,7 @@ fn distance(Point([ax, ay]): Point, Point([bx, by]): Point) -> f32 {
 }
 
 /// The best change in length over every pair of a path's edges, one path a block.
-#[kernel(block = 256)]
+#[kernel(block = 256, min_blocks = 6)]
 pub fn two_opt(block: &mut Block, paths: &[Point], path: Shared<Point>, gains: Global<f32>) {
     block.copy(path, &paths[block.index() * path.len()..][..path.len()]);
     let mut best = 0f32;

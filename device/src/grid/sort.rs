@@ -28,12 +28,17 @@ pub const fn passes<K: Key>() -> usize {
 }
 
 const fn items<K>(value_size: usize) -> usize {
-    tile::fitting(192, size_of::<K>() + value_size, MAX_ITEMS)
+    // As many as fit the 64 KiB of the smallest card; wide keys are held to what fits in registers.
+    tile::fitting(
+        if size_of::<K>() <= 4 { 208 } else { 192 },
+        size_of::<K>() + value_size,
+        MAX_ITEMS,
+    )
 }
 
 /// The blocks that share a multiprocessor, given the registers that a thread's items take.
 pub const fn resident<K>(value_size: usize) -> usize {
-    if items::<K>(value_size) * (size_of::<K>() + value_size) <= 4 * MAX_ITEMS { 4 } else { 3 }
+    if value_size == 0 && size_of::<K>() <= 4 { 4 } else { 3 }
 }
 
 pub const fn tile_len<K>(value_size: usize) -> usize {
@@ -174,8 +179,12 @@ pub fn pass<K: Key, V: Pod, const PAIRS: bool>(
     // them behind every key, and only the last tile has any.
     let first = block.warp_index() * rows * WARP_SIZE + block.lane();
     let held_keys: [K; MAX_ITEMS] = load_rows(keys, first, WARP_SIZE, rows);
+    // Where it can, a value goes straight from global memory to its place, and takes no register.
+    const { assert!(matches!((size_of::<V>(), align_of::<V>()), (4, 4) | (8, 8))) };
+    let values = if PAIRS { &values[index * len..][..keys.len()] } else { &[] };
+    assert!(values.is_empty() || arch::is_global(values.as_ptr().cast()));
     let held_values: [V; MAX_ITEMS] =
-        load_rows(tile::part(values, index, len), first, WARP_SIZE, if PAIRS { rows } else { 0 });
+        load_rows(values, first, WARP_SIZE, if PAIRS && !arch::ASYNC_COPY { rows } else { 0 });
     let own_cursors = cursors.row(block.warp_index(), DIGITS);
     for row in 0..DIGITS / WARP_SIZE {
         own_cursors.set(row * WARP_SIZE + block.lane(), 0);
@@ -206,8 +215,13 @@ pub fn pass<K: Key, V: Pod, const PAIRS: bool>(
         let digit = digits[row / 4] >> (8 * (row % 4)) & 0xFF;
         let at = next_place(&warp, own_cursors, digit).min(len as u32 - 1) as usize;
         staged_keys.set(at, held_keys[row]);
-        if PAIRS {
+        if PAIRS && !arch::ASYNC_COPY {
             staged_values.set(at, held_values[row]);
+        } else if PAIRS && (row as u32) < exists {
+            let from = arch::to_address(arch::Memory::Global, values.as_ptr().cast())
+                + (first + row * WARP_SIZE) * size_of::<V>();
+            // SAFETY: `at` is within the tile, `exists` has counted this value, and it is in global memory.
+            unsafe { arch::copy_async::<V>(staged_values.address(at), from) };
         }
     }
     if index > 0 {
@@ -215,6 +229,7 @@ pub fn pass<K: Key, V: Pod, const PAIRS: bool>(
         chain.publish(index, before + u64::from(run_len), true);
     }
     shifts.set(block.rank(), (before as usize).wrapping_sub(run_start as usize));
+    arch::wait_async();
     block.sync();
 
     let capacity =

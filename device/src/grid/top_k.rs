@@ -12,7 +12,7 @@ use crate::{Block, Global, Indices, Key, Shared, WARP_SIZE, Warp, arch};
 
 pub const MAX_K: usize = 1024;
 /// The threads of a block when the winners are in registers, and when they are in shared memory.
-pub const FEW_THREADS: usize = 128;
+pub const FEW_THREADS: usize = 64;
 pub const MANY_THREADS: usize = WARP_SIZE;
 /// A multiple of every type's tile.
 pub const PART_STEP: usize = WARP_SIZE * MAX_HELD;

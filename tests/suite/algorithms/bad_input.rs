@@ -127,7 +127,8 @@ fn a_bad_count_is_reported_and_the_device_stays_usable(device: &Device) -> Outco
         (stream.upload(&vec![1u32; 20_000])?, Padded::output(stream, 20_000)?);
     for count in [stream.scalar(20_001)?, stream.scalar(usize::MAX)?] {
         let input = counted(&input, &count);
-        let calls: [&dyn Fn(&mut Padded<u32>) -> Result<()>; 6] = [
+        type Call<'a> = &'a dyn Fn(&mut Padded<u32>) -> Outcome;
+        let calls: [Call; 6] = [
             &|_| cuprim::sum(stream, input).map(drop),
             &|output| cuprim::copy(stream, output, input),
             &|output| cuprim::inclusive_scan(stream, output, input, Sum),

@@ -137,7 +137,8 @@ fn norms_neither_overflow_nor_hide_nan(device: &Device) -> Outcome {
 fn check_counts<T: Numeric + Sample>(device: &Device) -> Outcome {
     let (stream, values, pivot) = (device.stream()?, T::awkward(6, 33_000), T::zeroed());
     let input = stream.upload(&values)?;
-    let comparisons: [(_, fn(&T, &T) -> bool); 6] = [
+    type Test<T> = fn(&T, &T) -> bool;
+    let comparisons: [(_, Test<T>); 6] = [
         (Compare::less(pivot), T::lt),
         (Compare::at_most(pivot), T::le),
         (Compare::greater(pivot), T::gt),

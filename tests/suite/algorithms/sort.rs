@@ -47,7 +47,7 @@ fn every_key_type_sorts_stably_both_ways(device: &Device) -> Outcome {
 }
 
 fn every_length_sorts(device: &Device) -> Outcome {
-    let mut lengths = lengths(device, &[5120, 8192]).into_iter().chain([70_000]);
+    let mut lengths = lengths(device, &[6656, 7168]).into_iter().chain([70_000]);
     lengths.try_for_each(|len| check(device, &f32::awkward(len as u64, len), Order::Descending))
 }
 
