@@ -88,8 +88,12 @@ pub fn measure<S>(
     {
         times.push(run(state)?);
     }
+    Ok(middle(times))
+}
+
+pub fn middle(mut times: Vec<f64>) -> f64 {
     times.sort_by(f64::total_cmp);
-    Ok(times[times.len() / 2])
+    times[times.len() / 2]
 }
 
 /// `len` seeded values.

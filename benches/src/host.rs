@@ -9,9 +9,10 @@ use cuprim::memory::KIB;
 use cuprim::{Device, Grid};
 use cuprim_bench_kernels::empty;
 
-use crate::harness::{Bench, measure};
+use crate::harness::{Bench, measure, middle};
 
 const LAUNCHES: usize = 100_000;
+const LAUNCH_TURNS: usize = 9;
 const REQUESTS: usize = 200_000;
 const REQUESTED_BYTES: usize = 60 * KIB;
 
@@ -43,12 +44,14 @@ fn requests(device: &Device, threads: usize) -> Result<f64> {
 pub fn run(bench: &Bench) -> Result<()> {
     let stream = &bench.stream;
     if bench.wants("launch_empty") {
-        let ours = median("launch_empty", || {
-            stream.synchronize()?;
-            microseconds_each(LAUNCHES, || stream.launch(empty, Grid(1), ()))
-        })?;
-        // SAFETY: the peer takes a count.
-        let theirs = median("driver", || unsafe { bench.time_peer("driver_launch", &[LAUNCHES]) })?;
+        // The driver's own time drifts by more than the difference, so the two sides take turns.
+        let mut times = [Vec::new(), Vec::new()];
+        for _ in 0..LAUNCH_TURNS {
+            times[0].push(microseconds_each(LAUNCHES, || stream.launch(empty, Grid(1), ()))?);
+            // SAFETY: the peer takes a count.
+            times[1].push(unsafe { bench.time_peer("driver_launch", &[LAUNCHES]) }?);
+        }
+        let [ours, theirs] = times.map(middle);
         bench.report("launch_empty", "driver", ours, theirs);
     }
     for (case, threads) in [("shared_limit_hit", 1), ("shared_limit_hit_8_threads", 8)] {

@@ -29,16 +29,17 @@ pub(crate) fn split(text: &str) -> Result<Vec<Part>> {
         let Some(mark) = item.text.lines().find_map(|line| line.trim().strip_prefix(MARK)) else {
             continue;
         };
-        let (kernel, directives) = read_mark(mark).ok_or_else(|| Error::MalformedPtx {
-            problem: format!("a kernel is marked `{mark}`"),
-        })?;
+        let (kernel, directives) =
+            read_mark(mark, module.header.contains("sm_70")).ok_or_else(|| {
+                Error::MalformedPtx { problem: format!("a kernel is marked `{mark}`") }
+            })?;
         let mut entry = identifier(kernel);
         while !entries.insert(entry.clone()) {
             entry.push('_');
         }
         let support = support(&module, &by_name, item, kernel)?;
         let (signature, body) = item.text.split_at(item.body.unwrap_or_default());
-        let signature = signature.trim_start_matches(".visible ");
+        let signature = without_unused_spill(signature.trim_start_matches(".visible "), item);
         // Parameters and jump tables are named after the entry too.
         let items =
             format!("{support}.visible {signature}{directives}{body}").replace(item.name, &entry);
@@ -48,11 +49,31 @@ pub(crate) fn split(text: &str) -> Result<Vec<Part>> {
     Ok(parts)
 }
 
+/// Drops the last parameter, which is the spill area, if the kernel never reads it. The driver
+/// ignores the spare argument, and copies less at every launch.
+fn without_unused_spill(signature: &str, entry: &Item) -> String {
+    let last = signature
+        .rfind(".param")
+        .and_then(|at| Some((at, signature[at..].split([' ', '[']).nth(4)?)));
+    match last {
+        Some((at, name))
+            if entry.mentions.iter().filter(|&&mention| mention == name).count() == 1 =>
+        {
+            format!("{}\n)\n", signature[..at].trim_end().trim_end_matches(','))
+        }
+        _ => signature.into(),
+    }
+}
+
 /// The kernel's path, and the launch bounds that Rust has no way to write.
-fn read_mark(mark: &str) -> Option<(&str, String)> {
+fn read_mark(mark: &str, for_turing: bool) -> Option<(&str, String)> {
     let (fields, path) = mark.split_once(" {")?;
     let field = |name| fields.split(' ').find_map(|field: &str| field.strip_prefix(name));
-    let resident: u32 = field("resident=")?.parse().ok()?;
+    let mut resident: u32 = field("resident=")?.parse().ok()?;
+    if for_turing {
+        // Its multiprocessors hold 1,024 threads in 16 blocks, and ptxas ignores a request for more.
+        resident = resident.min(1024u32.checked_div(field("threads=")?.parse().ok()?)?).min(16);
+    }
     let mut directives = match (field("block=")?, field("threads=")?) {
         // Told `.maxntid 1024`, ptxas spills to fit two such blocks. This lets one run.
         ("0,0,0", "1024") if resident == 0 => ".maxnreg 64\n".into(),

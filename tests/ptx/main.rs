@@ -163,11 +163,15 @@ mod code {
 
     #[test]
     fn each_module_has_one_kernel_with_its_bounds_and_nothing_unresolved() {
+        assert!(
+            !module(80, "launch_nothing").contains(".param"),
+            "it has no spill area to be told of"
+        );
         assert!(module(80, "launch_fixed_places").contains(".reqntid 4,3,5"));
         assert!(module(80, "launch_add_one").contains(".maxntid 128\n.minnctapersm 2"));
         for arch in [70, 80] {
             for file in fs::read_dir(format!("{PTX_FOLDER}/sm_{arch}")).unwrap() {
-                let text = fs::read_to_string(file.unwrap().path()).unwrap();
+                let text = fs::read_to_string(file.unwrap().path().with_extension("ptx")).unwrap();
                 let counts = [".entry ", ".extern .func", &format!(".target sm_{arch}")]
                     .map(|wanted| text.matches(wanted).count());
                 assert_eq!(counts, [1, 0, 1]);

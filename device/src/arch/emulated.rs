@@ -4,6 +4,7 @@
 //! emulator, so plain host accesses are atomic here. Each function has the contract of its PTX twin.
 
 use core::ptr::with_exposed_provenance_mut;
+use core::sync::atomic::{AtomicU32, Ordering};
 
 use bytemuck::Pod;
 use cuprim_emulator::thread;
@@ -129,6 +130,12 @@ pub unsafe fn atomic_load(target: Target, _acquire: bool) -> u64 {
 }
 
 pub unsafe fn atomic_store(target: Target, value: u64, _release: bool) {
+    if target.scope == Scope::System && !target.wide {
+        // A stream's status word is the one thing that other OS threads share with a launch.
+        // SAFETY: the caller's promise.
+        let word = unsafe { AtomicU32::from_ptr(access(target.address)) };
+        return word.store(value as u32, Ordering::Relaxed);
+    }
     // SAFETY: the caller's promise.
     unsafe { modify(target, |_| value) };
 }

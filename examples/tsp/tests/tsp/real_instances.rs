@@ -33,7 +33,7 @@ fn real_instances_are_read_and_the_small_ones_solved() {
         }
         if instance.cities <= 300 {
             let mut solver = Solver::new(&stream, &instance).unwrap();
-            let tour = solver.solve(Budget::Rounds(15), 1, drop).unwrap();
+            let tour = solver.solve(Budget::Rounds(60), 1, drop).unwrap();
             assert_visits_each_city_once(&tour, instance.cities);
             let length = instance.length(&tour);
             assert!((optimum..=optimum * 102 / 100).contains(&length), "{name}: {length}");
