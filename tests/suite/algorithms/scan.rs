@@ -49,9 +49,9 @@ fn a_users_operator_is_applied_in_order(device: &Device) -> Outcome {
 
 fn a_float_scan_gives_the_same_bits_every_time(device: &Device) -> Outcome {
     let stream = device.stream()?;
-    // Every launch on the emulator has a new schedule, so a few runs try more orders than a GPU does.
+    // The second length has several groups of tiles.
     let cases = if device.is_emulated() {
-        [(250_000, 10), (600_000, 3)]
+        [(250_000, 100), (600_000, 3)]
     } else {
         [(250_000, 100), (6_000_000, 5)]
     };
