@@ -100,6 +100,7 @@ pub fn sync_warp(mask: u32) {
 }
 
 /// The lanes in `mask` that vote true.
+#[inline]
 pub fn ballot(mask: u32, vote: bool) -> u32 {
     if mask.is_power_of_two() {
         return if vote { mask } else { 0 };

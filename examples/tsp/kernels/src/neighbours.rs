@@ -39,17 +39,18 @@ pub fn nearest_neighbours(
     let (distances, city) =
         (Distances { metric, cities, points, matrix }, (first + block.index()) as u32);
     block.fill(nearest.cities, city);
-    block.warp().top_k(
+    // Files tend to list close cities together, so going outwards lets few pass the bar.
+    let candidate = |step: usize| {
+        let step = step as u32;
+        let other = if step < city { city - 1 - step } else { step + 1 };
+        (distances.remoteness(city, other), other)
+    };
+    block.warp().top_k_by(
         (nearest.remoteness, nearest.cities),
         (scratch.remoteness, scratch.cities),
-        cities,
-        |other| {
-            if other as u32 == city {
-                f64::INFINITY
-            } else {
-                distances.remoteness(city, other as u32)
-            }
-        },
+        cities - 1,
+        candidate,
+        |a, b| a.0 < b.0,
     );
     block.copy(lists.row(block.index(), NEIGHBOURS), nearest.cities);
 }
