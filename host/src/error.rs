@@ -48,7 +48,7 @@ pub enum Error {
     #[error("out of host memory: {requested} bytes were requested")]
     OutOfHostMemory { requested: usize },
 
-    /// A [`Limit`](crate::memory::Limit) refused a request.
+    /// A [`Limit`](crate::memory::Limit), or a pool's maximum, refused a request.
     #[error("{requested} bytes would pass the memory limit of {limit} bytes, with {in_use} in use")]
     MemoryLimit { requested: usize, limit: usize, in_use: usize },
 
@@ -139,6 +139,13 @@ pub enum Error {
     /// A kernel panicked, or on the emulator deadlocked. The device cannot be used again.
     #[error("kernel {kernel} failed: {detail}")]
     KernelFault { kernel: String, detail: String },
+}
+
+impl Error {
+    /// Whether the device, or a limit, had no room for a request. Freeing memory may mend that.
+    pub fn is_out_of_memory(&self) -> bool {
+        matches!(self, Self::OutOfMemory { .. } | Self::MemoryLimit { .. })
+    }
 }
 
 fn describe(error: DataError) -> &'static str {

@@ -14,8 +14,10 @@ mod kernel;
 mod launch;
 mod limits;
 pub mod memory;
+mod queue;
 mod status;
 mod stream;
+mod sync;
 
 pub use backend::Emulator;
 pub use buffer::{AsView, AsViewMut, Buffer, Scalar, View, ViewMut};

@@ -2,20 +2,15 @@
 
 use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::backend::{Backend, RawStream};
 use crate::memory::{MemoryInfo, MemoryResource};
+use crate::queue::{Queue, StreamId};
 use crate::status::{Status, StatusWord};
 use crate::{Device, Event, Result};
 
-/// Unlike a driver handle, never reused.
-pub(crate) type StreamId = u64;
-
 struct Inner {
-    id: StreamId,
-    device: Device,
-    raw: RawStream,
+    queue: Arc<Queue>,
     memory: Box<dyn MemoryResource>,
     status: Arc<Status>,
 }
@@ -24,10 +19,9 @@ impl Drop for Inner {
     fn drop(&mut self) {
         if self.status.is_in_use() {
             // The word may go to another stream next, so nothing queued here may still write it.
-            let _ = self.device.backend().stream_done(self.raw, true);
+            let _ = self.queue.device.backend().stream_done(self.queue.raw, true);
         }
-        // SAFETY: this was the last handle. The driver lets queued work finish.
-        unsafe { self.device.backend().destroy_stream(self.raw) }
+        self.queue.retire();
     }
 }
 
@@ -41,22 +35,14 @@ pub struct Stream(Arc<Inner>);
 
 impl Stream {
     pub(crate) fn new(device: Device, memory: Box<dyn MemoryResource>) -> Result<Self> {
-        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
-        let raw = device.backend().create_stream()?;
         let status = Status::new(&device);
-        Ok(Self(Arc::new(Inner {
-            status,
-            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
-            device,
-            raw,
-            memory,
-        })))
+        Ok(Self(Arc::new(Inner { queue: Arc::new(Queue::new(device)?), memory, status })))
     }
 
     /// The device it runs on.
     #[inline]
     pub fn device(&self) -> &Device {
-        &self.0.device
+        &self.0.queue.device
     }
 
     /// The resource that its buffers and scratch come from.
@@ -105,12 +91,17 @@ impl Stream {
     }
 
     pub(crate) fn id(&self) -> StreamId {
-        self.0.id
+        self.0.queue.id
+    }
+
+    #[inline]
+    pub(crate) fn queue(&self) -> &Arc<Queue> {
+        &self.0.queue
     }
 
     #[inline]
     pub(crate) fn raw(&self) -> RawStream {
-        self.0.raw
+        self.0.queue.raw
     }
 
     #[inline]

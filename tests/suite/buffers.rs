@@ -1,5 +1,7 @@
+use cuprim::lock::Mutex;
+use cuprim::memory::{AsyncPool, KIB, Limit};
 use cuprim::{AsView, Device, Error, Grid, Scalar};
-use cuprim_test_kernels::launch::add_one;
+use cuprim_test_kernels::launch::{add_one, slow_copy};
 use cuprim_tests::{Outcome, on_both_back_ends};
 
 fn views_reach_only_their_part(device: &Device) -> Outcome {
@@ -46,6 +48,8 @@ fn empty_buffers_work_and_take_no_memory(device: &Device) -> Outcome {
     stream.copy(&mut empty, &zeroed)?;
     stream.launch(add_one, Grid(1).block(32), (&mut empty,))?;
     assert_eq!((stream.download(&empty)?, stream.memory_info()?.peak), (vec![], 0));
+    let elsewhere = Device::emulated().stream()?.zero(&mut empty);
+    assert_eq!(elsewhere, Err(Error::WrongDevice { what: "buffer" }));
     Ok(())
 }
 
@@ -57,7 +61,54 @@ fn a_scalar_keeps_its_bits(device: &Device) -> Outcome {
     Ok(())
 }
 
+fn shrinking_keeps_the_memory_until_asked(device: &Device) -> Outcome {
+    let stream = device.stream()?;
+    let mut values = stream.upload(&[7u8; 1000])?;
+    let address = values.as_view().as_ptr();
+    values.resize(2)?;
+    values.resize(3)?;
+    assert_eq!((values.as_view().as_ptr(), values.capacity()), (address, 1000));
+    assert_eq!(values.slice(..4).map(drop), Err(Error::OutOfRange { start: 0, end: 4, len: 3 }));
+    values.shrink_to_fit()?;
+    assert_eq!((stream.download(&values)?, stream.memory_info()?.used), (vec![7, 7, 0], 256));
+    values.resize(0)?;
+    assert_eq!(values.capacity(), 3);
+    values.shrink_to_fit()?;
+    assert_eq!((values.capacity(), stream.memory_info()?.used), (0, 0));
+    Ok(())
+}
+
+fn growing_is_exact_and_waits_for_other_streams(device: &Device) -> Outcome {
+    let (stream, other) = (device.stream()?, device.stream()?);
+    let (input, mut values) = (stream.upload(&[1, 2])?, stream.zeroed(2)?);
+    other.launch(slow_copy, Grid(1), (&input, &mut values))?;
+    values.resize(3)?;
+    assert_eq!((values.capacity(), other.download(&values)?), (3, vec![1, 2, 0]));
+    values.reserve(4)?;
+    values.reserve(1)?;
+    assert_eq!((values.capacity(), other.download(&values)?), (7, vec![1, 2, 0]));
+
+    let mut cells = stream.zeroed::<Mutex<u32>>(1)?;
+    stream.set(&mut cells, 5)?;
+    cells.resize(2)?;
+    assert_eq!(stream.download(&cells)?, [5, 0]);
+    Ok(())
+}
+
+fn a_failure_to_grow_changes_nothing(device: &Device) -> Outcome {
+    let stream = device.stream_with(Limit::new(AsyncPool::new(device)?, KIB))?;
+    let mut values = stream.upload(&[1u64, 2])?;
+    assert!(values.resize(KIB).unwrap_err().is_out_of_memory());
+    assert_eq!(values.resize(1 << 61), Err(Error::TooLarge { len: 1 << 61, element_size: 8 }));
+    assert!(matches!(values.reserve(usize::MAX), Err(Error::TooLarge { .. })));
+    assert_eq!((stream.download(&values)?, stream.memory_info()?.used), (vec![1, 2], 256));
+    Ok(())
+}
+
 on_both_back_ends!(
+    shrinking_keeps_the_memory_until_asked,
+    growing_is_exact_and_waits_for_other_streams,
+    a_failure_to_grow_changes_nothing,
     views_reach_only_their_part,
     bad_ranges_and_lengths_are_errors,
     empty_buffers_work_and_take_no_memory,

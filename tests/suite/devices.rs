@@ -31,7 +31,10 @@ fn things_from_another_device_are_refused(device: &Device) -> Outcome {
     let wrong = |what| Err(Error::WrongDevice { what });
     assert_eq!(stream.launch(add_one, Grid(1).block(1), (&mut other.zeroed(1)?,)), wrong("buffer"));
     assert_eq!(stream.wait(&other.record()?), wrong("event"));
-    assert_eq!(stream.memory().allocate(1, &other).map(drop), wrong("stream"));
+    assert_eq!(
+        stream.memory().allocate(std::num::NonZero::<usize>::MIN, &other).map(drop),
+        wrong("stream")
+    );
     let memory = cuprim::memory::Plain::new(other.device());
     assert_eq!(device.stream_with(memory).map(drop), wrong("memory resource"));
     Ok(())

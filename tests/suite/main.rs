@@ -16,6 +16,7 @@ mod layouts;
 mod locks;
 mod memory;
 mod numbers;
+mod resources;
 mod schedule;
 mod shared_limit;
 mod sorted;

@@ -4,13 +4,15 @@
 //! before the next write or the free, so readers on many streams run side by side. An allocation
 //! that stays on its own stream costs no event and no lock.
 
+use std::num::NonZeroUsize;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use super::extent;
 use crate::memory::DevicePtr;
-use crate::stream::StreamId;
-use crate::{Error, Event, Result, Stream};
+use crate::queue::StreamId;
+use crate::sync::{Mutex, MutexGuard, lock};
+use crate::{Event, Result, Stream};
 
 #[derive(Debug, Default)]
 struct Visitors {
@@ -24,20 +26,16 @@ struct Visitors {
 pub struct Allocation {
     stream: Stream,
     pointer: DevicePtr,
-    bytes: usize,
+    bytes: Option<NonZeroUsize>,
     visited: AtomicBool,
     visitors: Mutex<Visitors>,
 }
 
 impl Allocation {
     pub(crate) fn new(stream: &Stream, len: usize, element_size: usize) -> Result<Self> {
-        let bytes = len.checked_mul(element_size).filter(|&bytes| bytes <= isize::MAX as usize);
-        let bytes = bytes.ok_or(Error::TooLarge { len, element_size })?;
-        let pointer = if bytes == 0 {
-            DevicePtr::DANGLING
-        } else {
-            stream.memory().allocate(bytes, stream)?
-        };
+        let bytes = extent(len, element_size)?;
+        let allocate = |bytes| stream.memory().allocate(bytes, stream);
+        let pointer = bytes.map_or(Ok(DevicePtr::DANGLING), allocate)?;
         Ok(Self {
             stream: stream.clone(),
             pointer,
@@ -57,8 +55,12 @@ impl Allocation {
         self.pointer.0
     }
 
+    pub(crate) fn bytes(&self) -> usize {
+        self.bytes.map_or(0, NonZeroUsize::get)
+    }
+
     fn visitors(&self) -> MutexGuard<'_, Visitors> {
-        self.visitors.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.visitors)
     }
 
     fn await_readers(&self, visitors: &mut Visitors) -> Result<()> {
@@ -73,9 +75,9 @@ impl Drop for Allocation {
         if *self.visited.get_mut() && self.await_readers(&mut self.visitors()).is_err() {
             let _ = self.stream.backend().synchronize();
         }
-        if self.bytes != 0 {
+        if let Some(bytes) = self.bytes {
             // SAFETY: every use is now ordered before this point in the owning stream.
-            unsafe { self.stream.memory().deallocate(self.pointer, self.bytes, &self.stream) }
+            unsafe { self.stream.memory().deallocate(self.pointer, bytes, &self.stream) }
         }
     }
 }

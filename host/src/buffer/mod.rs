@@ -1,11 +1,13 @@
 //! Typed device memory.
 
 mod allocation;
+mod resize;
 mod transfer;
 mod view;
 
 use std::fmt;
 use std::marker::PhantomData;
+use std::num::NonZeroUsize;
 use std::ops::RangeBounds;
 
 pub(crate) use allocation::{Allocation, Use};
@@ -19,6 +21,17 @@ use crate::{Error, Result, Stream};
 ///
 /// It is freed in that stream's order, after every use on any stream, so it may be dropped while
 /// work on it is still queued.
+///
+/// Its elements have a size, and are aligned to at most 256 bytes:
+///
+/// ```compile_fail,E0080
+/// #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+/// #[repr(C, align(512))]
+/// struct Page([u8; 512]);
+///
+/// cuprim_host::Device::emulated().stream()?.alloc::<Page>(1)?;
+/// # Ok::<(), cuprim_host::Error>(())
+/// ```
 pub struct Buffer<T> {
     allocation: Allocation,
     len: usize,
@@ -101,6 +114,16 @@ impl<T: Element> TryFrom<Buffer<T>> for Scalar<T> {
 impl<T> fmt::Debug for Scalar<T> {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         write!(formatter, "Scalar<{}>", std::any::type_name::<T>())
+    }
+}
+
+/// The bytes that so many elements take, or `None` for none. This is the one rule for what is
+/// empty: it is checked like anything else, but reaches no memory resource and no back end.
+#[inline]
+fn extent(len: usize, element_size: usize) -> Result<Option<NonZeroUsize>> {
+    match len.checked_mul(element_size).filter(|&bytes| bytes <= isize::MAX as usize) {
+        Some(bytes) => Ok(NonZeroUsize::new(bytes)),
+        None => Err(Error::TooLarge { len, element_size }),
     }
 }
 

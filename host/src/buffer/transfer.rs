@@ -4,10 +4,18 @@ use bytemuck::Pod;
 use cuprim_device::lock::{Best, Mutex};
 use cuprim_device::{Element, Key};
 
-use super::{AsView, AsViewMut, Buffer, Scalar, View, require_len};
+use super::{AsView, AsViewMut, Buffer, Scalar, Use, View, ViewMut, extent, require_len};
 use crate::{Error, Result, Stream};
 
 type ValueOf<V> = <<V as AsView>::Item as Element>::Value;
+
+#[derive(Clone, Copy)]
+enum Transfer {
+    Zero { to: usize },
+    Copy { to: usize, from: usize },
+    Upload { to: usize, from: *const u8 },
+    Download { to: *mut u8, from: usize },
+}
 
 impl Stream {
     /// A buffer with unspecified contents.
@@ -51,13 +59,8 @@ impl Stream {
     /// Sets every byte to zero.
     pub fn zero(&self, mut to: impl AsViewMut) -> Result<()> {
         let (to, used) = to.as_view_mut().writing();
-        if to.is_empty() {
-            return Ok(());
-        }
         // SAFETY: the view is live and ours to write, and zeros are a valid `Element`.
-        self.ordered(&[used], || unsafe {
-            self.backend().zero(self.raw(), to.as_ptr().0, to.bytes())
-        })
+        unsafe { self.transfer(Transfer::Zero { to: to.as_ptr().0 }, to, &[used]) }
     }
 
     /// Copies between two equally long pieces of device memory.
@@ -66,12 +69,7 @@ impl Stream {
         mut to: impl AsViewMut<Item = T>,
         from: impl AsView<Item = T>,
     ) -> Result<()> {
-        let ((to, used), from) = (to.as_view_mut().writing(), from.as_view());
-        require_len(to.len(), from.len())?;
-        // SAFETY: both views are live and this long, and the borrows keep them apart.
-        self.ordered(&[used, from.reading()], || unsafe {
-            self.backend().copy(self.raw(), to.as_ptr().0, from.as_ptr().0, to.bytes())
-        })
+        self.copy_elements(to.as_view_mut(), from.as_view())
     }
 
     /// Overwrites device memory with as many `values`. Waits for the stream.
@@ -86,11 +84,9 @@ impl Stream {
             wrapped = values.iter().map(|&value| unsafe { V::Item::from_value(value) }).collect();
             wrapped.as_ptr().cast()
         };
-        // SAFETY: both sides are live and this long, and the upload waits.
-        self.ordered(&[used], || unsafe {
-            self.backend().upload(self.raw(), to.as_ptr().0, from, to.bytes())
-        })?;
-        self.status().take()
+        // SAFETY: both sides are this long, and live until the wait is over.
+        unsafe { self.transfer(Transfer::Upload { to: to.as_ptr().0, from }, to, &[used]) }?;
+        self.synchronize()
     }
 
     /// Overwrites a scalar, or a view of one element. Waits for the stream.
@@ -130,10 +126,45 @@ impl Stream {
     /// # Safety
     /// `to` has room for the view.
     unsafe fn read_to<T>(&self, to: *mut T, from: View<T>) -> Result<()> {
-        // SAFETY: the caller's promise; the view is live, and the download waits.
-        self.ordered(&[from.reading()], || unsafe {
-            self.backend().download(self.raw(), to.cast(), from.as_ptr().0, from.bytes())
-        })?;
-        self.status().take()
+        let download = Transfer::Download { to: to.cast(), from: from.as_ptr().0 };
+        // SAFETY: the caller's promise, and both sides are live until the wait is over.
+        unsafe { self.transfer(download, from, &[from.reading()]) }?;
+        self.synchronize()
+    }
+
+    pub(super) fn copy_elements<T>(&self, to: ViewMut<T>, from: View<T>) -> Result<()> {
+        let (to, used) = to.writing();
+        require_len(to.len(), from.len())?;
+        let copy = Transfer::Copy { to: to.as_ptr().0, from: from.as_ptr().0 };
+        // SAFETY: both views are live and this long, and the borrows keep them apart.
+        unsafe { self.transfer(copy, to, &[used, from.reading()]) }
+    }
+
+    /// Queues a transfer of as many bytes as `view` has.
+    ///
+    /// # Safety
+    /// Both ends are that long, `uses` covers those on the device, and one on the host stays valid
+    /// until the stream has done the work.
+    unsafe fn transfer<T>(
+        &self,
+        transfer: Transfer,
+        view: View<T>,
+        uses: &[Option<Use>],
+    ) -> Result<()> {
+        let (backend, stream) = (self.backend(), self.raw());
+        self.ordered(uses, || {
+            let Some(bytes) = extent(view.len(), size_of::<T>())? else { return Ok(()) };
+            // SAFETY: the caller's promise.
+            unsafe {
+                match transfer {
+                    Transfer::Zero { to } => backend.zero(stream, to, bytes.get()),
+                    Transfer::Copy { to, from } => backend.copy(stream, to, from, bytes.get()),
+                    Transfer::Upload { to, from } => backend.upload(stream, to, from, bytes.get()),
+                    Transfer::Download { to, from } => {
+                        backend.download(stream, to, from, bytes.get())
+                    }
+                }
+            }
+        })
     }
 }

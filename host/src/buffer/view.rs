@@ -204,6 +204,13 @@ macro_rules! exclusive_views {
 
 exclusive_views!(Buffer<T>, Scalar<T>, ViewMut<'_, T>);
 
+impl<T: Element> Buffer<T> {
+    /// The first `len` elements of the allocation, whatever the buffer's own length.
+    pub(super) fn room_for(&mut self, len: usize) -> ViewMut<'_, T> {
+        ViewMut(View { len: len.min(self.capacity()), ..Self::as_view(self) })
+    }
+}
+
 impl<V: AsViewMut> AsViewMut for &mut V {
     #[inline]
     fn as_view_mut(&mut self) -> ViewMut<'_, V::Item> {

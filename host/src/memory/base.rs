@@ -1,7 +1,9 @@
 //! The resources that draw on the device itself.
 
+use std::num::NonZeroUsize;
+
 use super::meter::Meter;
-use super::{DevicePtr, MemoryResource, Usage};
+use super::{DevicePtr, MemoryResource, Usage, rounded};
 use crate::backend::RawPool;
 use crate::{Device, Error, Result, Stream};
 
@@ -39,11 +41,11 @@ macro_rules! resources {
                 &self.0.device
             }
 
-            fn allocate(&self, bytes: usize, stream: &Stream) -> Result<DevicePtr> {
+            fn allocate(&self, bytes: NonZeroUsize, stream: &Stream) -> Result<DevicePtr> {
                 self.0.allocate(bytes, stream)
             }
 
-            unsafe fn deallocate(&self, pointer: DevicePtr, bytes: usize, stream: &Stream) {
+            unsafe fn deallocate(&self, pointer: DevicePtr, bytes: NonZeroUsize, stream: &Stream) {
                 // SAFETY: the caller's promise.
                 unsafe { self.0.deallocate(pointer, bytes, stream) }
             }
@@ -74,35 +76,31 @@ impl Source {
         Self { device: device.clone(), pool, meter: Meter::default() }
     }
 
-    fn allocate(&self, bytes: usize, stream: &Stream) -> Result<DevicePtr> {
+    fn allocate(&self, bytes: NonZeroUsize, stream: &Stream) -> Result<DevicePtr> {
         self.device.require_same(stream.device(), "stream")?;
-        if bytes == 0 {
-            return Ok(DevicePtr::DANGLING);
-        }
         let from = self.pool.map(|pool| (pool, stream.raw()));
-        let full = |_| Error::OutOfMemory { requested: bytes };
-        let allocate = || self.device.backend().allocate(bytes, from).map(DevicePtr);
-        self.meter.charge(bytes, self.device.limits().memory, full, allocate)
+        let full = |_| Error::OutOfMemory { requested: bytes.get() };
+        let allocate = || self.device.backend().allocate(bytes.get(), from).map(DevicePtr);
+        self.meter.charge(rounded(bytes), self.device.limits().memory, full, allocate)
     }
 
     /// # Safety
     /// As for [`MemoryResource::deallocate`].
-    unsafe fn deallocate(&self, pointer: DevicePtr, bytes: usize, stream: &Stream) {
-        if bytes == 0 {
-            return;
-        }
+    unsafe fn deallocate(&self, pointer: DevicePtr, bytes: NonZeroUsize, stream: &Stream) {
         if self.pool.is_none() {
             // An error means the device is lost, and then nothing is running.
             let _ = self.device.backend().stream_done(stream.raw(), true);
         }
         // SAFETY: the caller's promise, and the free is ordered after the stream's work.
-        unsafe { self.device.backend().free(pointer.0, bytes, self.pool.map(|_| stream.raw())) };
-        self.meter.refund(bytes);
+        unsafe {
+            self.device.backend().free(pointer.0, bytes.get(), self.pool.map(|_| stream.raw()))
+        };
+        self.meter.refund(rounded(bytes));
     }
 
     fn usage(&self) -> Result<Usage> {
         let cached = self.pool.map_or(Ok(0), |pool| self.device.backend().pool_idle(pool))?;
-        Ok(Usage { cached, ..self.meter.usage() })
+        Ok(Usage { cached, ..Usage::new(self.meter.used(), self.meter.peak()) })
     }
 }
 

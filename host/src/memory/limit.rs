@@ -1,13 +1,18 @@
 //! A budget.
 
+use std::num::NonZeroUsize;
+
 use super::meter::Meter;
-use super::{DevicePtr, MemoryResource, Usage};
+use super::{DevicePtr, MemoryResource, Usage, rounded};
 use crate::{Device, Error, Result, Stream};
 
 /// Refuses requests that would take the bytes in use past a limit.
 ///
 /// Each request counts as its size rounded up to [`ALIGNMENT`](super::ALIGNMENT), and reaching the
 /// limit exactly is allowed. Memory that the upstream resource caches is not counted.
+///
+/// The limit is never passed, even for an instant. A request that would fit but for others that are
+/// still upstream waits to see whether they succeed, so a doomed request never fails another.
 #[derive(Debug)]
 pub struct Limit<R> {
     upstream: R,
@@ -28,15 +33,16 @@ unsafe impl<R: MemoryResource> MemoryResource for Limit<R> {
         self.upstream.device()
     }
 
-    fn allocate(&self, bytes: usize, stream: &Stream) -> Result<DevicePtr> {
-        let refusal = |in_use| Error::MemoryLimit { requested: bytes, limit: self.limit, in_use };
-        self.meter.charge(bytes, self.limit, refusal, || self.upstream.allocate(bytes, stream))
+    fn allocate(&self, bytes: NonZeroUsize, stream: &Stream) -> Result<DevicePtr> {
+        let (requested, limit) = (bytes.get(), self.limit);
+        let refusal = |in_use| Error::MemoryLimit { requested, limit, in_use };
+        self.meter.charge(rounded(bytes), limit, refusal, || self.upstream.allocate(bytes, stream))
     }
 
-    unsafe fn deallocate(&self, pointer: DevicePtr, bytes: usize, stream: &Stream) {
+    unsafe fn deallocate(&self, pointer: DevicePtr, bytes: NonZeroUsize, stream: &Stream) {
         // SAFETY: the caller's promise.
         unsafe { self.upstream.deallocate(pointer, bytes, stream) };
-        self.meter.refund(bytes);
+        self.meter.refund(rounded(bytes));
     }
 
     fn upstream(&self) -> Option<&dyn MemoryResource> {
@@ -44,6 +50,9 @@ unsafe impl<R: MemoryResource> MemoryResource for Limit<R> {
     }
 
     fn usage(&self) -> Result<Option<Usage>> {
-        Ok(Some(Usage { limit: Some(self.limit), ..self.meter.usage() }))
+        Ok(Some(Usage {
+            limit: Some(self.limit),
+            ..Usage::new(self.meter.used(), self.meter.peak())
+        }))
     }
 }

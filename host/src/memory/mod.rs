@@ -1,7 +1,8 @@
 //! Where device memory comes from, and how much is left.
 //!
 //! A stream takes all its memory from one [`MemoryResource`]. [`Plain`] and [`AsyncPool`] get it
-//! from the device; an adaptor such as [`Limit`] wraps another resource and adds one concern.
+//! from the device; the adaptors [`Pool`], [`Limit`], [`Retry`], [`Statistics`] and [`Tracking`]
+//! each wrap another resource and add one concern.
 //!
 //! ```
 //! use cuprim_host::Device;
@@ -19,12 +20,22 @@ mod base;
 mod info;
 mod limit;
 mod meter;
+mod pool;
 mod resource;
+mod retry;
+mod statistics;
+mod tracking;
+
+use std::num::NonZeroUsize;
 
 pub use base::{AsyncPool, Plain};
 pub use info::{MemoryInfo, Usage};
 pub use limit::Limit;
+pub use pool::Pool;
 pub use resource::{DevicePtr, MemoryResource};
+pub use retry::Retry;
+pub use statistics::{Counter, Counts, Statistics};
+pub use tracking::{Outstanding, Tracking};
 
 /// The alignment of every allocation, and the unit in which they are counted.
 pub const ALIGNMENT: usize = 256;
@@ -35,3 +46,9 @@ pub const KIB: usize = 1 << 10;
 pub const MIB: usize = 1 << 20;
 /// 1,024 MiB.
 pub const GIB: usize = 1 << 30;
+
+/// What a request counts as. Overflow sticks at `usize::MAX`, which no device has room for.
+#[inline]
+fn rounded(bytes: NonZeroUsize) -> usize {
+    bytes.get().checked_next_multiple_of(ALIGNMENT).unwrap_or(usize::MAX)
+}

@@ -1,5 +1,6 @@
 //! The allocator trait.
 
+use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use super::Usage;
@@ -11,11 +12,11 @@ use crate::{Device, Result, Stream};
 pub struct DevicePtr(pub usize);
 
 impl DevicePtr {
-    /// What a request for no bytes gives: aligned, and never to be followed.
+    /// The address of an empty buffer: aligned, and never to be followed.
     pub const DANGLING: Self = Self(super::ALIGNMENT);
 }
 
-/// A source of device memory, in stream order.
+/// A source of device memory, in stream order. An empty buffer takes nothing from it.
 ///
 /// # Safety
 /// An allocation is [aligned](super::ALIGNMENT), not null, in [`device`](Self::device)'s memory,
@@ -26,14 +27,14 @@ pub unsafe trait MemoryResource: Send + Sync {
     fn device(&self) -> &Device;
 
     /// Memory that work queued on `stream` from now on may use. A failure changes nothing.
-    fn allocate(&self, bytes: usize, stream: &Stream) -> Result<DevicePtr>;
+    fn allocate(&self, bytes: NonZeroUsize, stream: &Stream) -> Result<DevicePtr>;
 
     /// Gives memory back once the work now queued on `stream` is done.
     ///
     /// # Safety
     /// This resource allocated `pointer` with this size, `stream` is on its device, and every use
     /// of the memory is ordered before this point in `stream`.
-    unsafe fn deallocate(&self, pointer: DevicePtr, bytes: usize, stream: &Stream);
+    unsafe fn deallocate(&self, pointer: DevicePtr, bytes: NonZeroUsize, stream: &Stream);
 
     /// The resource that an adaptor wraps. The memory query follows these to the bottom.
     fn upstream(&self) -> Option<&dyn MemoryResource>;
@@ -52,11 +53,13 @@ macro_rules! forward {
                 R::device(self)
             }
 
-            fn allocate(&self, bytes: usize, stream: &Stream) -> Result<DevicePtr> {
+            #[inline]
+            fn allocate(&self, bytes: NonZeroUsize, stream: &Stream) -> Result<DevicePtr> {
                 R::allocate(self, bytes, stream)
             }
 
-            unsafe fn deallocate(&self, pointer: DevicePtr, bytes: usize, stream: &Stream) {
+            #[inline]
+            unsafe fn deallocate(&self, pointer: DevicePtr, bytes: NonZeroUsize, stream: &Stream) {
                 // SAFETY: the caller's promise.
                 unsafe { R::deallocate(self, pointer, bytes, stream) }
             }

@@ -1,0 +1,155 @@
+//! A cache of device memory on the host.
+
+mod free_list;
+mod heap;
+
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+
+use self::free_list::Piece;
+use self::heap::{Heap, Order, Totals, Upstream};
+use super::{ALIGNMENT, DevicePtr, MemoryResource, Plain, Usage, rounded};
+use crate::queue::Queue;
+use crate::{Device, Error, Result, Stream};
+
+/// Takes large slabs from `R` and hands out pieces of them, so that a repeat request on a stream
+/// makes no driver call.
+///
+/// Freed memory stays with the stream that freed it. A stream that has none to suit takes
+/// another's, behind an event, before the pool grows. When it cannot grow, the pool gives back its
+/// unused slabs and tries once more.
+///
+/// ```
+/// # use cuprim_host::Device;
+/// # use cuprim_host::memory::{MIB, Plain, Pool, Statistics};
+/// let device = Device::emulated();
+/// let driver = std::sync::Arc::new(Statistics::new(Plain::new(&device)));
+/// let stream = device.stream_with(Pool::new(driver.clone())?)?;
+/// for _ in 0..100 {
+///     stream.alloc::<u8>(MIB)?;
+/// }
+/// assert_eq!(driver.counts().allocations.total, 1);
+/// # Ok::<(), cuprim_host::Error>(())
+/// ```
+#[derive(Debug)]
+pub struct Pool<R: MemoryResource> {
+    upstream: R,
+    heap: Heap<Arc<Queue>>,
+    /// Orders the upstream calls that no request is behind.
+    own: Stream,
+}
+
+impl<R: MemoryResource> Pool<R> {
+    /// An empty pool that doubles as needed, by at most 1 GiB more than a request at a time.
+    pub fn new(upstream: R) -> Result<Self> {
+        Self::empty(upstream, None)
+    }
+
+    /// A pool that starts with `initial` bytes and never holds more than `maximum`. Both are
+    /// multiples of [`ALIGNMENT`]. It grows by half the room that is left, within the same 1 GiB.
+    pub fn with_sizes(upstream: R, initial: usize, maximum: usize) -> Result<Self> {
+        if initial > maximum || !(initial | maximum).is_multiple_of(ALIGNMENT) {
+            return Err(Error::InvalidSetting {
+                setting: "a pool's initial and maximum size",
+                expected: "multiples of 256, the first no greater than the second",
+            });
+        }
+        let pool = Self::empty(upstream, Some(maximum))?;
+        if initial > 0 {
+            pool.heap.reserve(initial, pool.own.queue(), &pool.upstream_on(&pool.own))?;
+        }
+        Ok(pool)
+    }
+
+    /// Gives back to `R` every slab of which nothing is in use.
+    pub fn trim(&self) -> Result<()> {
+        self.heap.trim(self.own.queue(), &self.upstream_on(&self.own))
+    }
+
+    fn empty(upstream: R, maximum: Option<usize>) -> Result<Self> {
+        let own = upstream.device().stream_with(Plain::new(upstream.device()))?;
+        // So that the first stream in need takes all that is on this one's list.
+        own.queue().retire();
+        Ok(Self { upstream, heap: Heap::new(ALIGNMENT, maximum), own })
+    }
+
+    fn upstream_on<'a>(&'a self, stream: &'a Stream) -> OnStream<'a> {
+        OnStream(&self.upstream, stream)
+    }
+}
+
+// SAFETY: pieces are aligned parts of the upstream's allocations. Each is on one list or lent out,
+// and goes to another stream only behind an event.
+unsafe impl<R: MemoryResource> MemoryResource for Pool<R> {
+    fn device(&self) -> &Device {
+        self.own.device()
+    }
+
+    #[inline]
+    fn allocate(&self, bytes: NonZeroUsize, stream: &Stream) -> Result<DevicePtr> {
+        let device = self.device();
+        device.require_same(stream.device(), "stream")?;
+        if bytes.get() > device.limits().memory {
+            return Err(Error::OutOfMemory { requested: bytes.get() });
+        }
+        self.heap.allocate(rounded(bytes), stream.queue(), &self.upstream_on(stream)).map(DevicePtr)
+    }
+
+    #[inline]
+    unsafe fn deallocate(&self, pointer: DevicePtr, bytes: NonZeroUsize, stream: &Stream) {
+        self.heap.free(Piece { address: pointer.0, bytes: rounded(bytes) }, stream.queue());
+    }
+
+    fn upstream(&self) -> Option<&dyn MemoryResource> {
+        Some(&self.upstream)
+    }
+
+    fn usage(&self) -> Result<Option<Usage>> {
+        let Totals { held, used, peak } = self.heap.totals();
+        Ok(Some(Usage { used, peak, limit: self.heap.maximum, cached: held - used }))
+    }
+}
+
+impl<R: MemoryResource> Drop for Pool<R> {
+    fn drop(&mut self) {
+        let (ordered, slabs) = self.heap.dismantle(self.own.queue());
+        if ordered.is_err() {
+            // If this fails too the device is lost, and then nothing is running.
+            let _ = self.device().backend().synchronize();
+        }
+        for (address, bytes) in slabs {
+            // SAFETY: the pool's own stream is now behind every stream that used the slab.
+            unsafe { self.upstream_on(&self.own).deallocate(Piece { address, bytes }) }
+        }
+    }
+}
+
+impl Order for Arc<Queue> {
+    #[inline]
+    fn id(&self) -> u64 {
+        self.id
+    }
+
+    fn is_retired(&self) -> bool {
+        Queue::is_retired(self)
+    }
+
+    fn follow(&self, other: &Self) -> Result<()> {
+        Queue::follow(self, other)
+    }
+}
+
+struct OnStream<'a>(&'a dyn MemoryResource, &'a Stream);
+
+const NOT_EMPTY: &str = "a slab is never empty";
+
+impl Upstream for OnStream<'_> {
+    fn allocate(&self, bytes: usize) -> Result<usize> {
+        self.0.allocate(bytes.try_into().expect(NOT_EMPTY), self.1).map(|pointer| pointer.0)
+    }
+
+    unsafe fn deallocate(&self, Piece { address, bytes }: Piece) {
+        // SAFETY: the caller's promise.
+        unsafe { self.0.deallocate(DevicePtr(address), bytes.try_into().expect(NOT_EMPTY), self.1) }
+    }
+}
