@@ -65,12 +65,12 @@ pub mod space;
 mod span;
 mod warp;
 
-pub use abi::Kernel;
+pub use abi::{Kernel, Unlinked};
 pub use arch::Scope;
 pub use atomic::{Atomic, AtomicInteger, AtomicValue, fence, sleep};
 pub use block::{Batch, Block, Indices, Source};
 pub use bytemuck::{Pod, Zeroable};
-pub use cuprim_macros::{Layout, kernel};
+pub use cuprim_macros::{Layout, fragment, kernel};
 pub use element::Element;
 pub use found::{Flag, Located, Optional};
 pub use function::{Compare, Predicate, Transform};
@@ -91,6 +91,7 @@ pub mod prelude {
     pub use crate::space::{BlockSpace, InShared, Spilled};
     pub use crate::{
         Block, Global, GlobalSlot, Group, Layout, Max, Min, Out, Philox, Shared, SharedSlot, Slot,
-        SortedList, Span, Sum, WarpList, algorithms, kernel, math, operator, predicate, transform,
+        SortedList, Span, Sum, WarpList, algorithms, fragment, kernel, math, operator, predicate,
+        transform,
     };
 }

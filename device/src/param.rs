@@ -11,10 +11,12 @@
 //! | [`Mut<T>`] | `GlobalSlot<T>`, or `&` a device lock | a pointer |
 //! | [`SliceMut<T>`] | `Global<T>`, `Out<T>`, or `&` a slice of device locks | a pointer and a 64-bit length |
 //! | [`Lengths<L>`] | a span, lock or layout of the block's own | the lengths |
+//! | [`Pointer<T>`], [`PointerMut<T>`] | foreign code's `const T*` and `T*` | a pointer |
 //! | [`SharedBytes`] | foreign code's dynamic shared memory | nothing |
 
 use core::marker::PhantomData;
 
+use crate::abi::{Access, Type};
 use crate::arch::ReadPointer;
 
 mod sealed {
@@ -28,10 +30,13 @@ pub trait Kind: sealed::Sealed + 'static {
     type Pointer: Copy;
     #[doc(hidden)]
     type Data: Copy;
+    /// The parameters that foreign code declares for it.
+    #[doc(hidden)]
+    const TYPES: &[Type];
 }
 
 macro_rules! kinds {
-    ($($(#[$doc:meta])* $name:ident<$type:ident $(: $bound:path)?> = $pointer:ty, $data:ty;)*) => {$(
+    ($($(#[$doc:meta])* $name:ident<$type:ident $(: $bound:path)?> = $pointer:ty, $data:ty, [$($access:ident $element:ty),*];)*) => {$(
         $(#[$doc])*
         #[derive(Debug)]
         pub struct $name<$type>(PhantomData<$type>);
@@ -41,24 +46,29 @@ macro_rules! kinds {
         impl<$type: 'static $(+ $bound)?> Kind for $name<$type> {
             type Pointer = $pointer;
             type Data = $data;
+            const TYPES: &[Type] = &[$(Type::of::<$element>(Access::$access)),*];
         }
     )*};
 }
 
 kinds! {
     /// The host passes the value.
-    Value<T: Copy> = (), T;
+    Value<T: Copy> = (), T, [Value T];
     /// The host passes `&` a scalar.
-    Ref<T> = ReadPointer, ();
+    Ref<T> = ReadPointer, (), [Pointer T];
     /// The host passes `&` a buffer, or a view.
-    Slice<T> = ReadPointer, usize;
+    Slice<T> = ReadPointer, usize, [Pointer T, Value usize];
     /// The host passes `&mut` a scalar.
-    Mut<T> = *mut T, ();
+    Mut<T> = *mut T, (), [PointerMut T];
     /// The host passes `&mut` a buffer, or a mutable view.
-    SliceMut<T> = *mut T, usize;
+    SliceMut<T> = *mut T, usize, [PointerMut T, Value usize];
+    /// The host passes `&` a buffer, or a view. Foreign code gets no length with it.
+    Pointer<T> = ReadPointer, (), [Pointer T];
+    /// The host passes `&mut` a buffer, or a mutable view. Foreign code gets no length with it.
+    PointerMut<T> = *mut T, (), [PointerMut T];
     /// The host passes `SharedLen` for one run of elements, `()` for one value, or the struct of
     /// lengths that `#[derive(Layout)]` wrote.
-    Lengths<L: Copy> = (), L;
+    Lengths<L: Copy> = (), L, [Value L];
 }
 
 /// The host passes `SharedLen`, counting bytes.
@@ -70,4 +80,5 @@ impl sealed::Sealed for SharedBytes {}
 impl Kind for SharedBytes {
     type Pointer = ();
     type Data = ();
+    const TYPES: &[Type] = &[];
 }

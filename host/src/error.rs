@@ -1,5 +1,6 @@
 //! Everything that can go wrong.
 
+use crate::jit_error::JitError;
 use crate::{DataError, Dim3};
 
 /// A result whose error is cuprim's.
@@ -135,6 +136,10 @@ pub enum Error {
     /// The driver could not load a kernel's PTX.
     #[error("the driver cannot load kernel {kernel}: {cause}{}{log}", if log.is_empty() { "" } else { "\n" })]
     Load { kernel: String, cause: DriverError, log: String },
+
+    /// Run-time compilation failed.
+    #[error(transparent)]
+    Jit(#[from] JitError),
 
     /// A kernel panicked, or on the emulator deadlocked. The device cannot be used again.
     #[error("kernel {kernel} failed: {detail}")]

@@ -10,11 +10,14 @@ mod device;
 mod driver;
 mod error;
 mod event;
+mod jit_error;
 mod kernel;
 mod launch;
 mod limits;
 pub mod memory;
 mod queue;
+#[doc(hidden)]
+pub mod runtime_code;
 mod status;
 mod stream;
 mod sync;
@@ -26,7 +29,7 @@ pub use device::Device;
 pub use error::{DriverError, Error, Result};
 pub use event::Event;
 pub use kernel::{AsKernel, Attributes, Function};
-pub use launch::{Arg, Args, Dim3, Grid, LaunchShape, SharedLen};
+pub use launch::{Arg, Args, Dim3, Grid, LaunchShape, Params, SharedLen};
 pub use limits::Limits;
 pub use stream::Stream;
 

@@ -4,7 +4,7 @@ use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 use syn::{Data, DataStruct, DeriveInput, Error, Fields, Result};
 
-use crate::kernel::generic_name;
+use crate::function::generic_name;
 use crate::params::param_type;
 
 pub fn expand(item: DeriveInput) -> Result<TokenStream> {

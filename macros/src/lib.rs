@@ -1,5 +1,9 @@
-//! The `#[kernel]` attribute and the `Layout` derive. Use them through `cuprim-device`.
+//! The `#[kernel]` and `#[fragment]` attributes and the `Layout` derive. Use them through `cuprim-device`.
 
+mod call;
+mod fragment;
+mod function;
+mod hook;
 mod kernel;
 mod layout;
 mod options;
@@ -19,9 +23,35 @@ use proc_macro::TokenStream;
 /// | `max_threads = 256` | Any block of up to that many threads. The default is 1,024, which limits a thread to 64 registers. |
 /// | `min_blocks = 4` | Use few enough registers for that many blocks to share a multiprocessor. |
 /// | `for(T = [f32, f64], N = [8, 16])` | Instantiate a generic kernel for every combination of these. |
+///
+/// Two sorts of parameter are not passed by each launch, but linked in by a `cuprim::jit::Plan`,
+/// which finds them by name:
+///
+/// | Parameter | Meaning |
+/// |---|---|
+/// | `cost: impl Fn(f64, &[f64]) -> f64` | A hook, which a [`fragment`](macro@fragment) fills. |
+/// | `#[constant(4)] degree: u32` | A specialization constant with its default: a `Pod` or a `bool`. |
 #[proc_macro_attribute]
 pub fn kernel(options: TokenStream, function: TokenStream) -> TokenStream {
     kernel::expand(options.into(), function.into())
+        .unwrap_or_else(syn::Error::into_compile_error)
+        .into()
+}
+
+/// Makes a function a fragment: code that fills a kernel's hook at run time, or is a stage of a
+/// fusion.
+///
+/// It takes `Pod` values, `bool`, `&[T]`, `Global<T>` and `Shared<T>`, and returns a `Pod`, a
+/// `bool` or nothing. With `&mut Block` first it can call collectives. As with a kernel, the name
+/// then stands for the fragment in host calls, and cannot be called.
+///
+/// | Option | Meaning |
+/// |---|---|
+/// | `block = 128` | The only block it runs with, if it takes one. |
+/// | `for(T = [f32, f64])` | Instantiate a generic fragment for each of these. |
+#[proc_macro_attribute]
+pub fn fragment(options: TokenStream, function: TokenStream) -> TokenStream {
+    fragment::expand(options.into(), function.into())
         .unwrap_or_else(syn::Error::into_compile_error)
         .into()
 }

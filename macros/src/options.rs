@@ -1,4 +1,4 @@
-//! The arguments of `#[kernel(...)]`.
+//! The arguments of `#[kernel(...)]` and `#[fragment(...)]`.
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
@@ -55,6 +55,13 @@ impl Options {
         Ok(options)
     }
 
+    /// Registers are the caller's to bound, and only a collective depends on the block.
+    pub fn suits_fragment(&self, takes_block: bool) -> bool {
+        self.max_threads.is_none()
+            && self.min_blocks.is_none()
+            && (takes_block || self.block.is_none())
+    }
+
     /// The last three arguments of `Shape::new`.
     pub fn shape_arguments(&self) -> TokenStream {
         let block = self.block.as_ref().map_or(quote!(None), |dims| {
@@ -69,7 +76,7 @@ impl Options {
     /// Every combination of the listed arguments, each in the order of the generic parameters.
     pub fn instances(&self, generics: &Generics) -> Result<Vec<Vec<GenericArgument>>> {
         let names: Vec<&Ident> =
-            generics.params.iter().filter_map(crate::kernel::generic_name).collect();
+            generics.params.iter().filter_map(crate::function::generic_name).collect();
         if let Some((stray, _)) = self.lists.iter().find(|(name, _)| !names.contains(&name)) {
             return Err(Error::new_spanned(
                 stray,

@@ -3,7 +3,7 @@
 use proc_macro2::TokenStream;
 use quote::quote_spanned;
 use syn::spanned::Spanned;
-use syn::{Error, Result, Type};
+use syn::{Error, Result, ReturnType, Type};
 
 /// Sees through the invisible groups that `macro_rules!` puts round a type.
 pub fn bare(mut ty: &Type) -> &Type {
@@ -13,6 +13,15 @@ pub fn bare(mut ty: &Type) -> &Type {
         ty = elem;
     }
     ty
+}
+
+/// Whether this is `&mut Block`, under whatever name. The compiler checks the rest.
+pub fn is_block(ty: &Type) -> bool {
+    matches!(bare(ty), Type::Reference(block) if block.mutability.is_some() && !matches!(bare(&block.elem), Type::Slice(_)))
+}
+
+pub fn returned(output: &ReturnType) -> Option<&Type> {
+    if let ReturnType::Type(_, ty) = output { Some(ty) } else { None }
 }
 
 pub fn param_type(ty: &Type) -> Result<TokenStream> {

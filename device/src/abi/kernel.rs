@@ -4,7 +4,7 @@ use core::marker::PhantomData;
 use core::sync::atomic::AtomicUsize;
 use core::sync::atomic::Ordering::Relaxed;
 
-use super::{Arguments, Footprint, Shape};
+use super::{Arguments, Bindings, Footprint, Hook, Shape};
 
 /// A kernel whose parameters are of the [kinds](crate::param) in the tuple `P`.
 ///
@@ -19,7 +19,7 @@ impl<P> Kernel<P> {
     /// The kernel that `#[kernel]` defined under this name.
     #[inline]
     pub fn of(name: impl FnOnce(Describe<'static>) -> Self) -> Self {
-        name(Describe(PhantomData))
+        name(Describe::TOKEN)
     }
 
     /// The kernel's path, with any type arguments.
@@ -61,13 +61,18 @@ impl<P> core::fmt::Debug for Kernel<P> {
 #[derive(Clone, Copy, Debug)]
 pub struct Describe<'a>(PhantomData<&'a ()>);
 
+impl Describe<'_> {
+    pub(super) const TOKEN: Self = Self(PhantomData);
+}
+
 /// One instance of a kernel.
 #[derive(Debug)]
 pub struct KernelInfo {
     pub path: &'static str,
     pub shape: Shape,
     pub measure: unsafe fn(Arguments) -> Footprint,
-    pub emulate: Option<unsafe fn(Arguments)>,
+    pub hooks: &'static [Hook],
+    pub emulate: Option<unsafe fn(Arguments, Bindings)>,
     number: AtomicUsize,
 }
 
@@ -76,9 +81,10 @@ impl KernelInfo {
         path: &'static str,
         shape: Shape,
         measure: unsafe fn(Arguments) -> Footprint,
-        emulate: Option<unsafe fn(Arguments)>,
+        hooks: &'static [Hook],
+        emulate: Option<unsafe fn(Arguments, Bindings)>,
     ) -> Self {
-        Self { path, shape, measure, emulate, number: AtomicUsize::new(0) }
+        Self { path, shape, measure, hooks, emulate, number: AtomicUsize::new(0) }
     }
 
     /// A small number from 1 up that no other kernel has, so the host can index a table by it.
@@ -95,16 +101,17 @@ impl KernelInfo {
     }
 }
 
-/// Implemented for a kernel's marker type at each set of arguments it is instantiated for.
+/// Implemented for the marker type of a kernel or a fragment, at each set of arguments that it is
+/// instantiated for.
 ///
 /// # Safety
-/// Only `#[kernel]` implements it.
+/// Only `#[kernel]` and `#[fragment]` implement it.
 #[diagnostic::on_unimplemented(
     message = "the kernel is not instantiated for these arguments: `{Self}`",
     note = "add them to the list in `#[kernel(for(T = [..]))]`"
 )]
-pub unsafe trait Listed {
-    fn info() -> &'static KernelInfo;
+pub unsafe trait Listed<Info: 'static = KernelInfo> {
+    fn info() -> &'static Info;
 }
 
 /// Keeps an entry point alive from a `static`.

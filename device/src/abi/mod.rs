@@ -1,21 +1,27 @@
 //! The contract between `#[kernel]`, the host and the entry code. Nothing here is stable, apart
-//! from [`Kernel`].
+//! from [`Kernel`] and [`Unlinked`].
 
 mod arguments;
 mod entry;
 mod facts;
 mod footprint;
+mod hook;
 mod kernel;
 mod params;
+mod passed;
 
 pub use arguments::{Arguments, Packed, Spill};
 pub use bytemuck;
 pub use entry::Entry;
 pub use facts::{Facts, Shape};
 pub use footprint::{Footprint, MAX_ALIGN};
+pub use hook::{
+    Access, Bindings, Callee, FragmentInfo, Hook, RustFragment, Signature, Type, Unlinked,
+};
 pub use kernel::{Address, Describe, Kernel, KernelInfo, Listed, PanicRecord};
 pub(crate) use params::{DeviceMany, DeviceOne, ReadMany, ReadOne};
 pub use params::{Param, Referent};
+pub use passed::{Boolean, Extent, Passed, Returned};
 
 pub use crate::param::Kind;
 

@@ -22,11 +22,11 @@ pub type ReadPointer = *const [u8; 0];
 #[macro_export]
 macro_rules! __kernel_entry {
     ($run:ident, $path:expr, $shape:ident, $(($pointer:ident, $data:ident, $kind:ty)),*) => {{
-        unsafe fn entry(mut arguments: $crate::abi::Arguments) {
+        unsafe fn entry(mut arguments: $crate::abi::Arguments, hooks: $crate::abi::Bindings) {
             // SAFETY: the host passes arguments of these kinds, then the spill area.
             unsafe {
                 $(let $data = arguments.take::<$kind>();)*
-                $run(arguments.spill(), $($data),*)
+                $run(arguments.spill(), hooks, $($data),*)
             }
         }
         Some(entry)

@@ -6,6 +6,8 @@
 #[cfg(not(target_arch = "nvptx64"))]
 mod emulated;
 #[cfg(not(target_arch = "nvptx64"))]
+mod emulated_hook;
+#[cfg(not(target_arch = "nvptx64"))]
 pub use emulated::*;
 
 #[cfg(target_arch = "nvptx64")]

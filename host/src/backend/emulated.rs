@@ -7,10 +7,11 @@ use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
-use cuprim_device::abi::{Arguments, KernelInfo};
+use cuprim_device::abi::{Arguments, Bindings, KernelInfo};
 
 use super::{Backend, Code, CodeFacts, RawEvent, RawLaunch, RawPool, RawStream};
 use crate::memory::{ALIGNMENT, GIB, KIB, MIB};
+use crate::runtime_code::{Emulate, Linker, Program};
 use crate::{Dim3, Error, Limits, Result};
 
 /// Past this, a fresh allocation is left as untouched zero pages.
@@ -221,20 +222,35 @@ impl Backend for Emulated {
     }
 
     fn load(&self, kernel: &'static KernelInfo) -> Result<Box<dyn Code>> {
-        self.0.check()?;
-        let limits = &self.0.settings.limits;
-        let limit = limits.default_shared_per_block.min(limits.max_shared_per_block);
-        Ok(Box::new(EmulatedCode { state: self.0.clone(), kernel, shared_limit: limit.into() }))
+        let entry = kernel.emulate.expect("every kernel has an entry off the GPU");
+        // SAFETY: a launch passes the kernel's own arguments, and a `Kernel` has no hooks.
+        let entry = move |arguments| unsafe { entry(arguments, Bindings::default()) };
+        self.code(kernel.path, Arc::new(entry))
     }
 
-    fn load_ptx(&self, _: &str, _: &str) -> Result<Option<Box<dyn Code>>> {
-        Ok(None)
+    fn load_program(&self, name: &str, program: Program) -> Result<Option<Box<dyn Code>>> {
+        let Program::Emulated(entry) = program else { return Ok(None) };
+        self.code(name, entry).map(Some)
+    }
+
+    fn linker(&self) -> Option<&dyn Linker> {
+        None
+    }
+}
+
+impl Emulated {
+    fn code(&self, name: &str, entry: Emulate) -> Result<Box<dyn Code>> {
+        self.0.check()?;
+        let (state, limits) = (self.0.clone(), &self.0.settings.limits);
+        let shared_limit = limits.default_shared_per_block.min(limits.max_shared_per_block).into();
+        Ok(Box::new(EmulatedCode { state, name: name.into(), entry, shared_limit }))
     }
 }
 
 struct EmulatedCode {
     state: Arc<State>,
-    kernel: &'static KernelInfo,
+    name: String,
+    entry: Emulate,
     shared_limit: AtomicUsize,
 }
 
@@ -267,11 +283,11 @@ impl Code for EmulatedCode {
     unsafe fn launch(&self, launch: RawLaunch) -> Result<()> {
         let (state, RawLaunch { grid, block, shared_bytes, arguments, .. }) = (&self.state, launch);
         state.check()?;
-        let fault = |detail| Error::KernelFault { kernel: self.kernel.path.into(), detail };
+        let fault = |detail| Error::KernelFault { kernel: self.name.clone(), detail };
         let resident = self.occupancy(block.iter().product::<u32>() as usize, shared_bytes)?;
-        let (Some(entry), 1..) = (self.kernel.emulate, resident) else {
+        if resident == 0 {
             return Err(fault("it was launched above its shared-memory limit".into()));
-        };
+        }
         let launch = cuprim_emulator::Launch {
             grid,
             block,
@@ -279,9 +295,7 @@ impl Code for EmulatedCode {
             resident_blocks: resident.saturating_mul(state.settings.limits.multiprocessors),
             seed: state.settings.seed.rotate_left(32) ^ state.launches.fetch_add(1, Relaxed),
         };
-        // SAFETY: the caller's promise.
-        if let Err(error) = cuprim_emulator::run(launch, &|| unsafe { entry(Arguments(arguments)) })
-        {
+        if let Err(error) = cuprim_emulator::run(launch, &|| (self.entry)(Arguments(arguments))) {
             state.fault.get_or_init(|| fault(error.to_string()));
         }
         Ok(())

@@ -10,6 +10,7 @@ pub(crate) use emulated::Emulated;
 pub use emulated::Emulator;
 
 use crate::Result;
+use crate::runtime_code::{Linker, Program};
 
 macro_rules! handles {
     ($($name:ident),*) => {$(
@@ -104,6 +105,8 @@ pub(crate) trait Backend: Send + Sync {
     unsafe fn destroy_word(&self, address: usize);
 
     fn load(&self, kernel: &'static KernelInfo) -> Result<Box<dyn Code>>;
+    /// `None` if the program is for the other back end.
+    fn load_program(&self, name: &str, program: Program) -> Result<Option<Box<dyn Code>>>;
     /// `None` if the back end cannot run PTX.
-    fn load_ptx(&self, ptx: &str, entry: &str) -> Result<Option<Box<dyn Code>>>;
+    fn linker(&self) -> Option<&dyn Linker>;
 }

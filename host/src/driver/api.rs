@@ -8,9 +8,9 @@ use std::ffi::{c_char, c_int, c_uint, c_void};
 
 pub(super) use cust::sys::{
     CUcontext, CUdevice, CUdevice_attribute, CUdeviceptr, CUevent, CUfunction,
-    CUfunction_attribute, CUjit_option, CUmemAllocationHandleType, CUmemAllocationType,
-    CUmemLocation, CUmemLocationType, CUmemPool_attribute, CUmemPoolProps, CUmemoryPool, CUmodule,
-    CUstream,
+    CUfunction_attribute, CUjit_option, CUjitInputType, CUlinkState, CUmemAllocationHandleType,
+    CUmemAllocationType, CUmemLocation, CUmemLocationType, CUmemPool_attribute, CUmemPoolProps,
+    CUmemoryPool, CUmodule, CUstream,
 };
 
 macro_rules! functions {
@@ -63,6 +63,15 @@ functions! {
     fn cuMemcpyDtoDAsync_v2(CUdeviceptr, CUdeviceptr, usize, CUstream);
     fn cuMemsetD8Async(CUdeviceptr, u8, usize, CUstream);
 
+    fn cuDriverGetVersion(*mut c_int);
+    fn cuLinkCreate_v2(c_uint, *const CUjit_option, *mut *mut c_void, *mut CUlinkState);
+    fn cuLinkAddData_v2(
+        CUlinkState, CUjitInputType, *const u8, usize, *const c_char, c_uint, *const CUjit_option,
+        *mut *mut c_void
+    );
+    fn cuLinkComplete(CUlinkState, *mut *mut u8, *mut usize);
+    fn cuLinkDestroy(CUlinkState);
+
     fn cuModuleLoadDataEx(*mut CUmodule, *const c_char, c_uint, *const CUjit_option, *mut *mut c_void);
     fn cuModuleUnload(CUmodule);
     fn cuModuleGetFunction(*mut CUfunction, CUmodule, *const c_char);
@@ -79,6 +88,7 @@ functions! {
 pub(super) const SUCCESS: u32 = 0;
 pub(super) const OUT_OF_MEMORY: u32 = 2;
 pub(super) const NO_DEVICE: u32 = 100;
+pub(super) const NOT_FOUND: u32 = 500;
 pub(super) const NOT_READY: u32 = 600;
 
 pub(super) const STREAM_NON_BLOCKING: c_uint = 1;

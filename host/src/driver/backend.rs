@@ -16,7 +16,8 @@ use super::code::CudaCode;
 use super::context::{Context, device_count};
 use super::limits;
 use crate::backend::{Backend, Code, RawEvent, RawPool, RawStream};
-use crate::kernel::find_ptx;
+use crate::kernel::{find_ptx, terminated};
+use crate::runtime_code::{Linker, Program};
 use crate::{Error, Limits, Result};
 
 /// Caps the architecture whose PTX is loaded, so that a new card can test what an old one runs.
@@ -25,8 +26,8 @@ const LOWEST_ARCH: u32 = 70;
 const WORDS_PAGE: usize = 4096;
 
 pub(crate) struct Cuda {
-    context: &'static Context,
-    arch: u32,
+    pub(super) context: &'static Context,
+    pub(super) arch: u32,
     /// Kept rather than freed, since freeing pinned memory waits for the whole device.
     spare_words: Mutex<Vec<usize>>,
 }
@@ -258,11 +259,22 @@ impl Backend for Cuda {
     }
 
     fn load(&self, kernel: &'static KernelInfo) -> Result<Box<dyn Code>> {
-        let part = find_ptx(kernel, self.arch)?;
-        Ok(Box::new(CudaCode::load(self.context, &part.ptx, part.entry, kernel.path)?))
+        let part = find_ptx(kernel.path, kernel.shape.fingerprint, self.arch)?;
+        let ptx = terminated(&part.ptx)?;
+        Ok(Box::new(CudaCode::load(
+            self.context,
+            ptx.as_bytes_with_nul(),
+            part.entry,
+            kernel.path,
+        )?))
     }
 
-    fn load_ptx(&self, ptx: &str, entry: &str) -> Result<Option<Box<dyn Code>>> {
-        Ok(Some(Box::new(CudaCode::load(self.context, ptx, entry, entry)?)))
+    fn load_program(&self, name: &str, program: Program) -> Result<Option<Box<dyn Code>>> {
+        let Program::Image { bytes, entry } = program else { return Ok(None) };
+        Ok(Some(Box::new(CudaCode::load(self.context, bytes, entry, name)?)))
+    }
+
+    fn linker(&self) -> Option<&dyn Linker> {
+        Some(self)
     }
 }

@@ -1,6 +1,6 @@
 //! A kernel in a module of its own.
 
-use std::ffi::{CStr, CString, c_void};
+use std::ffi::{CStr, c_void};
 use std::ptr::{null, null_mut};
 
 use super::api::CUfunction_attribute::*;
@@ -8,12 +8,10 @@ use super::api::CUjit_option::{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_
 use super::api::{self, CUfunction, CUmodule, Status, call};
 use super::context::Context;
 use crate::backend::{Code, CodeFacts, RawLaunch};
+use crate::kernel::terminated;
 use crate::{Error, Result};
 
 const LOG_BYTES: usize = 16 << 10;
-
-/// How the variable that the panic handler reads is declared, in a kernel that can panic.
-const PANIC_STATE: &str = ".b8 cuprim_panic[16]";
 
 struct Module {
     context: &'static Context,
@@ -32,20 +30,14 @@ unsafe impl Send for CudaCode {}
 unsafe impl Sync for CudaCode {}
 
 impl CudaCode {
+    /// `image` is a cubin, or PTX with its terminator.
     pub(super) fn load(
         context: &'static Context,
-        ptx: &str,
+        image: &[u8],
         entry: &str,
         kernel: &str,
     ) -> Result<Self> {
-        let text = |text: &str| {
-            CString::new(text).map_err(|_| Error::InvalidSetting {
-                setting: "PTX",
-                expected: "free of NUL bytes",
-            })
-        };
-        let can_panic = ptx.contains(PANIC_STATE);
-        let (ptx, entry) = (text(ptx)?, text(entry)?);
+        let entry = terminated(entry)?;
         let loaded = |status: Status, log: &[u8]| {
             status.result().map_err(|cause| {
                 let log = CStr::from_bytes_until_nul(log)
@@ -60,11 +52,11 @@ impl CudaCode {
         let (mut handle, mut function, mut log) = (null_mut(), null_mut(), vec![0u8; LOG_BYTES]);
         let options = [CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
         let mut values = [log.as_mut_ptr().cast(), (LOG_BYTES - 1) as *mut c_void];
-        // SAFETY: the text is terminated, and each option has its value.
+        // SAFETY: the image is whole, and each option has its value.
         let status = context.status(|| unsafe {
             call!(cuModuleLoadDataEx(
                 &mut handle,
-                ptx.as_ptr(),
+                image.as_ptr().cast(),
                 2,
                 options.as_ptr(),
                 values.as_mut_ptr()
@@ -75,9 +67,7 @@ impl CudaCode {
         // SAFETY: the module is live and the name is terminated.
         let find = || unsafe { call!(cuModuleGetFunction(&mut function, handle, entry.as_ptr())) };
         loaded(context.status(find), &[])?;
-        if can_panic {
-            module.report_panics_as(kernel)?;
-        }
+        module.report_panics_as(kernel)?;
 
         let attribute = |which| {
             let mut value = 0;
@@ -97,15 +87,22 @@ impl CudaCode {
 }
 
 impl Module {
-    /// Points the panic handler at the context's record.
+    /// Points the panic handler, if the module has one, at the context's record.
     fn report_panics_as(&self, kernel: &str) -> Result<()> {
         let (context, mut address, mut bytes, mut stream) = (self.context, 0, 0, null_mut());
+        let name = c"cuprim_panic".as_ptr();
+        // SAFETY: the module is live and the name is terminated.
+        let found = context.status(|| unsafe {
+            call!(cuModuleGetGlobal_v2(&mut address, &mut bytes, self.handle, name))
+        });
+        if found.code == api::NOT_FOUND {
+            return Ok(());
+        }
+        context.check(found)?;
         let state = context.panic_state(kernel);
-        // SAFETY: the variable has the size of `state`, which outlives the wait.
+        let bytes = bytes.min(size_of_val(&state));
+        // SAFETY: the copy stays within the variable and `state`, which outlives the wait.
         unsafe {
-            let name = c"cuprim_panic".as_ptr();
-            context
-                .run(|| call!(cuModuleGetGlobal_v2(&mut address, &mut bytes, self.handle, name)))?;
             context.run(|| call!(cuStreamCreate(&mut stream, api::STREAM_NON_BLOCKING)))?;
             let written = context
                 .run(|| call!(cuMemcpyHtoDAsync_v2(address, state.as_ptr().cast(), bytes, stream)))

@@ -6,6 +6,7 @@ mod code;
 mod context;
 mod error;
 mod limits;
+mod link;
 
 pub(crate) use backend::Cuda;
 pub(crate) use context::device_count;

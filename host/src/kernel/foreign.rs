@@ -1,13 +1,15 @@
-//! Kernels from PTX that cuprim did not build.
+//! Kernels that are loaded at run time, rather than found in the program.
 
+use std::ffi::CString;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
 use super::{AsKernel, Loaded, sealed};
-use crate::{Device, Result};
+use crate::runtime_code::{self, Program};
+use crate::{Device, Error, Result};
 
-/// A kernel loaded on one device by [`Device::load_ptx`]. Clones share it, and dropping the last
-/// waits for the device and unloads it.
+/// A kernel loaded on one device at run time. Clones share it, and dropping the last waits for the
+/// device and unloads it.
 #[derive(Debug)]
 pub struct Function<P> {
     loaded: Arc<Loaded>,
@@ -17,7 +19,17 @@ pub struct Function<P> {
 
 impl<P> Clone for Function<P> {
     fn clone(&self) -> Self {
-        Self { loaded: self.loaded.clone(), device: self.device.clone(), marker: PhantomData }
+        self.retype()
+    }
+}
+
+impl<P> Function<P> {
+    pub(crate) fn new(loaded: Arc<Loaded>, device: &Device) -> Self {
+        Self { loaded, device: device.clone(), marker: PhantomData }
+    }
+
+    pub(crate) fn retype<Q>(&self) -> Function<Q> {
+        Function::new(self.loaded.clone(), &self.device)
     }
 }
 
@@ -40,12 +52,14 @@ impl Device {
     /// `P` is a tuple of [kinds](cuprim_device::param) that matches the entry's parameters, and in
     /// every launch the code touches only the memory that those lend it.
     pub unsafe fn load_ptx<P>(&self, ptx: &str, entry: &str) -> Result<Function<P>> {
-        let code =
-            self.backend().load_ptx(ptx, entry)?.ok_or_else(|| self.unsupported("foreign PTX"))?;
-        Ok(Function {
-            loaded: Arc::new(Loaded::new(code, entry, None)),
-            device: self.clone(),
-            marker: PhantomData,
-        })
+        let ptx = terminated(ptx)?;
+        let program = Program::Image { bytes: ptx.as_bytes_with_nul(), entry };
+        // SAFETY: the caller's promise.
+        unsafe { runtime_code::load(self, entry, program, None) }.map(|loaded| loaded.retype())
     }
+}
+
+pub(crate) fn terminated(text: &str) -> Result<CString> {
+    CString::new(text)
+        .map_err(|_| Error::InvalidSetting { setting: "PTX", expected: "free of NUL bytes" })
 }

@@ -28,7 +28,7 @@ pub struct Loaded {
 }
 
 impl Loaded {
-    pub(super) fn new(code: Box<dyn Code>, name: &str, info: Option<&'static KernelInfo>) -> Self {
+    pub(crate) fn new(code: Box<dyn Code>, name: &str, info: Option<&'static KernelInfo>) -> Self {
         let mut facts = code.facts();
         if let Some(info) = info {
             facts.max_threads = facts.max_threads.min(info.shape.max_threads as usize);

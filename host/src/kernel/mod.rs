@@ -8,10 +8,10 @@ mod table;
 use cuprim_device::Kernel;
 use cuprim_device::abi::Describe;
 pub use foreign::Function;
-pub(crate) use loaded::Loaded;
 #[cfg(feature = "cuda")]
-pub(crate) use registry::find_ptx;
-pub use registry::{PTX_BUNDLES, PtxBundle};
+pub(crate) use foreign::terminated;
+pub(crate) use loaded::Loaded;
+pub use registry::{PTX_BUNDLES, Part, PtxBundle, find_ptx};
 pub(crate) use table::KernelTable;
 
 use crate::{Device, Dim3, Result};
@@ -21,6 +21,9 @@ mod sealed {
 }
 
 /// Something that can be launched: the name of a `#[kernel]`, a [`Kernel`], or `&` a [`Function`].
+#[diagnostic::on_unimplemented(
+    note = "a kernel with hooks or constants is first linked by a `cuprim::jit::Plan`"
+)]
 pub trait AsKernel: sealed::Sealed {
     /// The [kinds](cuprim_device::param) of its parameters, as a tuple.
     type Params;

@@ -1,7 +1,4 @@
 //! The PTX that the program was built with.
-#![cfg_attr(not(feature = "cuda"), allow(dead_code))]
-
-use cuprim_device::abi::KernelInfo;
 
 use crate::{Error, Result};
 
@@ -43,16 +40,18 @@ impl PtxBundle {
 #[linkme::distributed_slice]
 pub static PTX_BUNDLES: [PtxBundle];
 
+/// The module of one kernel or fragment.
 #[derive(Debug, PartialEq)]
-pub(crate) struct Part {
-    pub(crate) entry: &'static str,
-    pub(crate) ptx: String,
+pub struct Part {
+    /// Its name in the module.
+    pub entry: &'static str,
+    /// The module's text.
+    pub ptx: String,
 }
 
-/// The kernel's PTX for the newest architecture up to `arch`.
-pub(crate) fn find_ptx(kernel: &KernelInfo, arch: u32) -> Result<Part> {
-    let rows = PTX_BUNDLES.iter().flat_map(|bundle| bundle.0);
-    choose(rows, kernel.path, kernel.shape.fingerprint, arch)
+/// A kernel's or a fragment's PTX, for the newest architecture up to `arch`.
+pub fn find_ptx(path: &str, fingerprint: u64, arch: u32) -> Result<Part> {
+    choose(PTX_BUNDLES.iter().flat_map(|bundle| bundle.0), path, fingerprint, arch)
 }
 
 fn choose<'a>(

@@ -2,15 +2,18 @@
 
 use bytemuck::Pod;
 use cuprim_device::Element;
-use cuprim_device::abi::LensStruct;
-use cuprim_device::param::{Kind, Lengths, Mut, Ref, SharedBytes, Slice, SliceMut, Value};
+use cuprim_device::abi::{LensStruct, Type};
+use cuprim_device::param::{
+    Kind, Lengths, Mut, Pointer, PointerMut, Ref, SharedBytes, Slice, SliceMut, Value,
+};
 
 use crate::buffer::Use;
+use crate::runtime_code::{RawArgs, Untyped};
 use crate::status::StatusWord;
 use crate::{AsView, AsViewMut, Scalar};
 
 /// A pointer and data for each of 16 parameters, and the spill area.
-const MAX_POINTERS: usize = 33;
+pub(crate) const MAX_POINTERS: usize = 33;
 
 /// The number of elements for a parameter that is a run of the block's own memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,6 +46,13 @@ impl<K: Kind, A: sealed::Arg<K>> Arg<K> for A {}
 )]
 pub trait Args<P>: sealed::Args<P> {}
 
+/// A tuple of [kinds](cuprim_device::param): the signature of a kernel.
+pub trait Params: sealed::Params {
+    /// What foreign code declares for each kind.
+    #[doc(hidden)]
+    const TYPES: &[&[Type]];
+}
+
 /// One argument, ready for the driver.
 #[expect(missing_debug_implementations, reason = "not exported")]
 pub struct Packed<'a, K: Kind> {
@@ -64,8 +74,8 @@ pub struct Packet<'a> {
 impl Packet<'_> {
     /// The value must stay where it is until the launch has been queued.
     #[inline]
-    pub(super) fn push<T>(&mut self, value: &T) {
-        if size_of::<T>() != 0 {
+    pub(super) fn push<T: ?Sized>(&mut self, value: &T) {
+        if size_of_val(value) != 0 {
             self.pointers[self.len] = std::ptr::from_ref(value).cast();
             self.len += 1;
         }
@@ -78,6 +88,8 @@ impl Packet<'_> {
 }
 
 mod sealed {
+    pub trait Params {}
+
     pub trait Arg<K: super::Kind> {
         fn pack(&mut self) -> super::Packed<'_, K>;
     }
@@ -130,6 +142,8 @@ arguments! {
     [T: Element] &mut Scalar<T> as Mut<T>, |scalar| write(scalar, drop);
     [T: Element, V: AsView<Item = T>] V as Slice<T>, |memory| read(memory, |len| len);
     [T: Element, V: AsViewMut<Item = T>] V as SliceMut<T>, |memory| write(memory, |len| len);
+    [T: Element, V: AsView<Item = T>] V as Pointer<T>, |memory| read(memory, drop);
+    [T: Element, V: AsViewMut<Item = T>] V as PointerMut<T>, |memory| write(memory, drop);
     [] StatusWord<'_> as Mut<u32>, |word| {
         Packed { pointer: std::ptr::with_exposed_provenance_mut(word.address()), data: (), used: None, shared_bytes: 0 }
     };
@@ -138,8 +152,29 @@ arguments! {
     [] SharedLen as SharedBytes, |len| Packed { shared_bytes: len.0, ..data(()) };
 }
 
+impl Args<Untyped> for RawArgs<'_> {}
+
+impl sealed::Args<Untyped> for RawArgs<'_> {
+    fn pack<R>(self, launch: impl FnOnce(&mut Packet) -> R) -> R {
+        let mut packet = Packet {
+            pointers: [std::ptr::null(); MAX_POINTERS],
+            len: 0,
+            uses: &self.uses,
+            shared_bytes: self.shared_bytes,
+        };
+        self.params.iter().for_each(|&param| packet.push(param));
+        launch(&mut packet)
+    }
+}
+
 macro_rules! tuples {
     ($(($kind:ident $type:ident $name:ident))*) => {
+        impl<$($kind: Kind),*> sealed::Params for ($($kind,)*) {}
+
+        impl<$($kind: Kind),*> Params for ($($kind,)*) {
+            const TYPES: &[&[Type]] = &[$($kind::TYPES),*];
+        }
+
         impl<$($kind: Kind, $type: Arg<$kind>),*> Args<($($kind,)*)> for ($($type,)*) {}
 
         impl<$($kind: Kind, $type: Arg<$kind>),*> sealed::Args<($($kind,)*)> for ($($type,)*) {

@@ -3,7 +3,8 @@
 mod args;
 mod shape;
 
-pub use args::{Arg, Args, SharedLen};
+pub(crate) use args::MAX_POINTERS;
+pub use args::{Arg, Args, Params, SharedLen};
 use cuprim_device::abi::{Arguments, Spill};
 pub use shape::{Dim3, Grid, LaunchShape};
 

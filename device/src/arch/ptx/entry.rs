@@ -31,7 +31,7 @@ macro_rules! __kernel_entry {
                     const $shape.min_resident,
                     options(nomem, nostack),
                 );
-                $run(spill, $(($pointer, $data.0)),*)
+                $run(spill, $crate::abi::Bindings(&[]), $(($pointer, $data.0)),*)
             }
         }
         #[used]

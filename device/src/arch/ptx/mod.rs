@@ -2,6 +2,7 @@
 
 mod atomic;
 mod entry;
+mod hook;
 mod math;
 mod memory;
 mod runtime;

@@ -1,0 +1,126 @@
+//! The holes in a kernel that are filled at run time, and the functions that fill them.
+//!
+//! A hook is a call to an undefined function with CUDA C's calling convention. A specialization
+//! constant is a hook that takes nothing.
+
+use core::any::{TypeId, type_name};
+use core::marker::PhantomData;
+
+use super::{Describe, KernelInfo, Returned, Shape};
+
+/// How a value of some element type is passed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Access {
+    Value,
+    /// `&[T]`, as an [`Extent`](super::Extent).
+    Slice,
+    /// `Global<T>`, likewise.
+    Global,
+    /// `Shared<T>`, likewise, with an address in shared memory.
+    Shared,
+    /// A bare pointer through which nothing is written.
+    Pointer,
+    PointerMut,
+}
+
+/// One parameter or result. The size and alignment are the element's.
+#[derive(Clone, Copy, Debug)]
+pub struct Type {
+    pub access: Access,
+    pub size: usize,
+    pub align: usize,
+    pub id: fn() -> TypeId,
+    pub name: fn() -> &'static str,
+}
+
+impl Type {
+    pub const fn of<T: 'static>(access: Access) -> Self {
+        let (size, align) = (size_of::<T>(), align_of::<T>());
+        Self { access, size, align, id: TypeId::of::<T>, name: type_name::<T> }
+    }
+
+    pub const fn returned<T: Returned>() -> Self {
+        T::TYPE
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Signature {
+    /// Whether `&mut Block` comes first. It is not passed: the callee makes its own.
+    pub takes_block: bool,
+    pub params: &'static [Type],
+    pub result: Option<Type>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Hook {
+    pub name: &'static str,
+    pub signature: Signature,
+    /// For a constant: writes its default value, which need not be aligned.
+    pub default: Option<unsafe fn(*mut u8)>,
+}
+
+/// A function on the emulator. It reads its [`Raw`](super::Passed::Raw) arguments through the
+/// first array, and writes its result through the pointer. Nothing need be aligned.
+pub type Callee<'a> = dyn Fn(&[*const u8], *mut u8) + Send + Sync + 'a;
+
+/// What fills each of a kernel's hooks on the emulator. A GPU's are linked in instead.
+#[derive(Clone, Copy, Default)]
+#[expect(missing_debug_implementations, reason = "closures")]
+pub struct Bindings<'a>(pub &'a [&'a Callee<'a>]);
+
+/// One instance of a `#[fragment]`.
+#[derive(Debug)]
+pub struct FragmentInfo {
+    pub path: &'static str,
+    pub shape: Shape,
+    pub signature: Signature,
+    pub emulate: Option<unsafe fn(&[*const u8], *mut u8)>,
+}
+
+/// What the function that `#[fragment]` leaves under the fragment's name returns.
+#[derive(Clone, Copy, Debug)]
+pub struct RustFragment(&'static FragmentInfo);
+
+impl RustFragment {
+    pub fn of(name: impl FnOnce(Describe<'static>) -> Self) -> Self {
+        name(Describe::TOKEN)
+    }
+
+    /// # Safety
+    /// `#[fragment]` wrote the description.
+    pub unsafe fn new(info: &'static FragmentInfo) -> Self {
+        Self(info)
+    }
+
+    pub fn info(self) -> &'static FragmentInfo {
+        self.0
+    }
+}
+
+/// A kernel with hooks or specialization constants. It cannot be launched until a
+/// `cuprim::jit::Plan` has linked it. `P` holds the [kinds](crate::param) of its other parameters.
+#[derive(Debug)]
+pub struct Unlinked<P> {
+    info: &'static KernelInfo,
+    marker: PhantomData<fn(P) -> P>,
+}
+
+impl<P> Unlinked<P> {
+    #[doc(hidden)]
+    pub fn of(name: impl FnOnce(Describe<'static>) -> Self) -> Self {
+        name(Describe::TOKEN)
+    }
+
+    /// # Safety
+    /// `P` lists the kinds of `info`'s parameters.
+    #[doc(hidden)]
+    pub unsafe fn new(info: &'static KernelInfo) -> Self {
+        Self { info, marker: PhantomData }
+    }
+
+    #[doc(hidden)]
+    pub fn info(&self) -> &'static KernelInfo {
+        self.info
+    }
+}

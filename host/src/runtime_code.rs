@@ -1,0 +1,125 @@
+//! What `cuprim-jit` needs of the host: the driver's linker, loading code that was made at run
+//! time, and launches whose arguments are known only then. Nothing here is stable.
+#![allow(missing_docs)]
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytemuck::Pod;
+use cuprim_device::abi::{Arguments, KernelInfo};
+
+use crate::buffer::Use;
+pub use crate::jit_error::JitError;
+use crate::kernel::Loaded;
+pub use crate::kernel::{Part, find_ptx};
+use crate::{AsView, Device, Function, Result, View, ViewMut};
+
+/// The most parameters of an untyped launch.
+pub const MAX_PARAMS: usize = crate::launch::MAX_POINTERS - 1;
+
+/// What each emulated thread of a launch runs.
+pub type Emulate = Arc<dyn Fn(Arguments) + Send + Sync>;
+
+/// A kernel that the builder did not leave in the program.
+#[derive(Clone)]
+#[expect(missing_debug_implementations, reason = "a closure")]
+pub enum Program<'a> {
+    /// A cubin, or PTX with its terminator.
+    Image {
+        bytes: &'a [u8],
+        entry: &'a str,
+    },
+    Emulated(Emulate),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct LinkOptions {
+    pub max_registers: Option<u32>,
+    pub optimization: Option<u32>,
+    pub line_info: bool,
+}
+
+#[derive(Debug)]
+pub struct Cubin {
+    pub bytes: Vec<u8>,
+    pub log: String,
+    pub wall_time: Duration,
+}
+
+/// The driver's linker, which compiles for its own device.
+pub trait Linker {
+    fn driver_version(&self) -> Result<u32>;
+    /// The newest architecture whose ready-built PTX is to be used.
+    fn ptx_arch(&self) -> u32;
+    /// A refusal is a [`JitError::Link`] that names no kernel yet.
+    fn link(&self, ptx: &str, options: LinkOptions) -> Result<Cubin>;
+}
+
+/// `None` on the emulator.
+pub fn linker(device: &Device) -> Option<&dyn Linker> {
+    device.backend().linker()
+}
+
+/// The parameters of a [`Function`] that takes [`RawArgs`].
+#[derive(Debug)]
+pub enum Untyped {}
+
+/// # Safety
+/// The program is safe to run with any arguments that `info` describes, where there is one. Without
+/// one, the promise falls to whoever types the function or makes its [`RawArgs`].
+pub unsafe fn load(
+    device: &Device,
+    name: &str,
+    program: Program,
+    info: Option<&'static KernelInfo>,
+) -> Result<Function<Untyped>> {
+    let code = device.backend().load_program(name, program)?;
+    let code = code.ok_or_else(|| device.unsupported("foreign PTX"))?;
+    Ok(Function::new(Arc::new(Loaded::new(code, name, info)), device))
+}
+
+/// # Safety
+/// As for [`Device::load_ptx`].
+pub unsafe fn typed<P>(function: &Function<Untyped>) -> Function<P> {
+    function.retype()
+}
+
+/// Device memory of any type, and the claim on it.
+#[derive(Clone, Copy, Debug)]
+pub struct RawView<'a> {
+    pub address: usize,
+    pub len: usize,
+    used: Option<Use<'a>>,
+}
+
+impl<'a> RawView<'a> {
+    pub fn reading<T: Pod>(view: View<'a, T>) -> Self {
+        Self { address: view.as_ptr().0, len: view.len(), used: view.reading() }
+    }
+
+    pub fn writing<T: Pod>(view: ViewMut<'a, T>) -> Self {
+        let address = view.as_view().as_ptr().0;
+        Self { address, len: view.len(), used: view.writing().1 }
+    }
+}
+
+/// The bytes of each parameter, and the memory that they point to.
+#[derive(Debug)]
+pub struct RawArgs<'a> {
+    pub(crate) params: &'a [&'a [u8]],
+    pub(crate) uses: Vec<Option<Use<'a>>>,
+    pub(crate) shared_bytes: usize,
+}
+
+impl<'a> RawArgs<'a> {
+    /// # Safety
+    /// There are at most [`MAX_PARAMS`], they match those of the function they are launched with,
+    /// and it then touches only `memory`, and writes only what was claimed for writing.
+    pub unsafe fn new(
+        params: &'a [&'a [u8]],
+        memory: impl IntoIterator<Item = RawView<'a>>,
+        shared_bytes: usize,
+    ) -> Self {
+        Self { params, uses: memory.into_iter().map(|view| view.used).collect(), shared_bytes }
+    }
+}

@@ -1,0 +1,86 @@
+//! The signature of a hook or a fragment, and the conversions on either side of the call.
+
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::{Error, Ident, Result, Type};
+
+use crate::params::{bare, is_block};
+
+pub struct Call {
+    pub takes_block: bool,
+    /// Each parameter's `Passed` type.
+    pub params: Vec<TokenStream>,
+    result: Option<TokenStream>,
+}
+
+/// The type that implements `Passed` for a type as the user wrote it.
+fn passed(ty: &Type) -> Result<TokenStream> {
+    match bare(ty) {
+        Type::Path(path) if path.path.is_ident("bool") => Ok(quote!(::cuprim_device::abi::Boolean)),
+        Type::Reference(reference) => match bare(&reference.elem) {
+            Type::Slice(syn::TypeSlice { elem, .. }) if reference.mutability.is_none() => {
+                Ok(quote_spanned!(ty.span()=> <#elem as ::cuprim_device::abi::Referent>::Many))
+            }
+            _ => Err(Error::new_spanned(ty, "pass a value, `&[T]`, `Global<T>` or `Shared<T>`")),
+        },
+        _ => Ok(quote!(#ty)),
+    }
+}
+
+impl Call {
+    pub fn new(params: &[&Type], result: Option<&Type>) -> Result<Self> {
+        let takes_block = params.first().is_some_and(|first| is_block(first));
+        Ok(Self {
+            takes_block,
+            params: params[takes_block.into()..]
+                .iter()
+                .map(|ty| passed(ty))
+                .collect::<Result<_>>()?,
+            result: result.map(passed).transpose()?,
+        })
+    }
+
+    pub fn names(&self) -> Vec<Ident> {
+        (0..self.params.len()).map(|index| format_ident!("__argument{index}")).collect()
+    }
+
+    /// The parameters and the result as they cross the call, in the form `(a: A) -> R`.
+    pub fn raw(&self) -> TokenStream {
+        let (names, params) = (self.names(), &self.params);
+        let passed = quote!(::cuprim_device::abi::Passed);
+        let result = self.result.as_ref().map_or(quote!(()), |ty| quote!(<#ty as #passed>::Raw));
+        quote!((#(#names: <#params as #passed>::Raw),*) -> #result)
+    }
+
+    pub fn result_into_raw(&self, value: TokenStream) -> TokenStream {
+        let convert = |ty| quote!(<#ty as ::cuprim_device::abi::Passed>::into_raw(#value));
+        self.result.as_ref().map_or(value.clone(), convert)
+    }
+
+    /// The caller supplies the `unsafe`.
+    pub fn result_from_raw(&self, raw: TokenStream) -> TokenStream {
+        let convert = |ty| quote!(<#ty as ::cuprim_device::abi::Passed>::from_raw(#raw, &()));
+        self.result.as_ref().map_or(raw.clone(), convert)
+    }
+
+    pub fn facts(&self) -> TokenStream {
+        let (abi, types) = (quote!(::cuprim_device::abi), self.params.iter().chain(&self.result));
+        quote!(#abi::Facts::named("")#(.and(#abi::Facts::of::<<#types as #abi::Passed>::Raw>("")))*)
+    }
+
+    pub fn signature(&self) -> TokenStream {
+        let (abi, Self { takes_block, params, .. }) = (quote!(::cuprim_device::abi), self);
+        let result = self
+            .result
+            .as_ref()
+            .map_or(quote!(None), |ty| quote!(Some(#abi::Type::returned::<#ty>())));
+        quote! {
+            #abi::Signature {
+                takes_block: #takes_block,
+                params: &[#(<#params as #abi::Passed>::TYPE),*],
+                result: #result,
+            }
+        }
+    }
+}
