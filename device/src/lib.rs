@@ -49,6 +49,7 @@ mod found;
 mod function;
 #[doc(hidden)]
 pub mod grid;
+mod grid_barrier;
 mod group;
 mod key;
 mod layout;
@@ -74,6 +75,7 @@ pub use cuprim_macros::{Layout, fragment, kernel};
 pub use element::Element;
 pub use found::{Flag, Located, Optional};
 pub use function::{Compare, Predicate, Transform};
+pub use grid_barrier::GridBarrier;
 pub use group::{Group, Spans, top_k_scratch_len};
 pub use key::{Key, Number};
 pub use layout::Layout;
@@ -90,8 +92,8 @@ pub mod prelude {
     pub use crate::lock::{Best, BlockBest, BlockClaim, BlockLock, BlockMutex, Claim, Lock, Mutex};
     pub use crate::space::{BlockSpace, InShared, Spilled};
     pub use crate::{
-        Block, Global, GlobalSlot, Group, Layout, Max, Min, Out, Philox, Shared, SharedSlot, Slot,
-        SortedList, Span, Sum, WarpList, algorithms, fragment, kernel, math, operator, predicate,
-        transform,
+        Block, Global, GlobalSlot, GridBarrier, Group, Layout, Max, Min, Out, Philox, Shared,
+        SharedSlot, Slot, SortedList, Span, Sum, WarpList, algorithms, fragment, kernel, math,
+        operator, predicate, transform,
     };
 }

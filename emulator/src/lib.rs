@@ -17,6 +17,7 @@ mod warp;
 
 pub use fault::Fault;
 pub use scheduler::run;
+pub use stacks::MAX_STACKS;
 
 /// What memory holds before anything writes it: neither zero nor a plausible index.
 pub const POISON: u8 = 0xA5;

@@ -8,8 +8,9 @@ use corosensei::stack::DefaultStack;
 /// Address space only: a page is committed when it is first touched.
 const STACK_BYTES: usize = 512 << 10;
 
-/// Each stack takes two of the 65,530 mappings that Linux gives a process by default.
-pub(crate) const MAX_STACKS: usize = 16_384;
+/// The most threads in flight. Each stack takes two of the 65,530 mappings that Linux gives a
+/// process by default.
+pub const MAX_STACKS: usize = 16_384;
 
 struct Pool {
     idle: Vec<DefaultStack>,

@@ -3,18 +3,19 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::backend::{Backend, Emulated};
-use crate::kernel::KernelTable;
+use crate::backend::{Backend, Emulated, FirstFault};
+use crate::kernel::{Loaded, Table};
 use crate::memory::{AsyncPool, MemoryResource, Plain};
 use crate::status::StatusList;
 use crate::{Emulator, Error, Limits, Result, Stream};
 
 struct Inner {
     backend: Box<dyn Backend>,
+    fault: FirstFault,
     name: String,
     limits: Limits,
     emulated: bool,
-    kernels: KernelTable,
+    kernels: Table<Loaded>,
     statuses: StatusList,
 }
 
@@ -51,13 +52,19 @@ impl Device {
 
     fn new(backend: Box<dyn Backend>, name: String, limits: Limits, emulated: bool) -> Self {
         Self(Arc::new(Inner {
+            fault: backend.first_fault(),
             backend,
             name,
             limits,
             emulated,
-            kernels: KernelTable::default(),
+            kernels: Table::new(),
             statuses: StatusList::default(),
         }))
+    }
+
+    /// Another device with this one's name and limits.
+    pub(crate) fn like_this_with(&self, backend: Box<dyn Backend>) -> Self {
+        Self::new(backend, self.name().into(), self.limits().clone(), self.is_emulated())
     }
 
     /// The product's name.
@@ -107,13 +114,23 @@ impl Device {
     }
 
     #[inline]
-    pub(crate) fn kernels(&self) -> &KernelTable {
+    pub(crate) fn kernels(&self) -> &Table<Loaded> {
         &self.0.kernels
     }
 
     #[inline]
     pub(crate) fn require_same(&self, other: &Self, what: &'static str) -> Result<()> {
         if self == other { Ok(()) } else { Err(Error::WrongDevice { what }) }
+    }
+
+    /// For calls that may never reach the back end, which reports a fault by itself.
+    #[inline]
+    pub(crate) fn require_no_fault(&self) -> Result<()> {
+        #[cold]
+        fn report(fault: &Error) -> Result<()> {
+            Err(fault.clone())
+        }
+        self.0.fault.get().map_or(Ok(()), report)
     }
 
     pub(crate) fn unsupported(&self, feature: &'static str) -> Error {

@@ -45,7 +45,7 @@ pub enum Error {
     #[error("out of device memory: {requested} bytes were requested")]
     OutOfMemory { requested: usize },
 
-    /// The host has no room for a download.
+    /// The host has no room for a download, or for pinned memory.
     #[error("out of host memory: {requested} bytes were requested")]
     OutOfHostMemory { requested: usize },
 
@@ -86,6 +86,10 @@ pub enum Error {
     #[error("the {what} belongs to another device")]
     WrongDevice { what: &'static str },
 
+    /// A stream that is capturing was asked for something that a graph cannot hold.
+    #[error("a graph cannot hold {what}: do it before or after the capture")]
+    Capturing { what: &'static str },
+
     /// A block cannot have that much shared memory.
     #[error(
         "kernel {kernel} asks for {requested} bytes of shared memory beside {static_bytes} static \
@@ -102,6 +106,13 @@ pub enum Error {
     /// The grid is larger than the device allows.
     #[error("a grid of {grid} blocks is too large: the limit is {limit}, and 2^63 threads in all")]
     GridSize { grid: Dim3, limit: Dim3 },
+
+    /// A kernel with a grid barrier was launched with more blocks than can run at once.
+    #[error(
+        "kernel {kernel} has a grid barrier, so all its {blocks} blocks must run at once, but only \
+         {resident} can: use `Grid::resident`"
+    )]
+    NotResident { kernel: String, blocks: usize, resident: usize },
 
     /// The block is empty, or larger than the kernel or the device allows.
     #[error(

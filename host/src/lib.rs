@@ -10,11 +10,13 @@ mod device;
 mod driver;
 mod error;
 mod event;
+mod graph;
 mod jit_error;
 mod kernel;
 mod launch;
 mod limits;
 pub mod memory;
+mod nvtx;
 mod queue;
 #[doc(hidden)]
 pub mod runtime_code;
@@ -22,12 +24,14 @@ mod status;
 mod stream;
 mod sync;
 
+pub use self::nvtx::nvtx_range;
 pub use backend::Emulator;
-pub use buffer::{AsView, AsViewMut, Buffer, Scalar, View, ViewMut};
+pub use buffer::{AsView, AsViewMut, Buffer, Pinned, Scalar, View, ViewMut};
 pub use cuprim_device::grid::DataError;
 pub use device::Device;
 pub use error::{DriverError, Error, Result};
 pub use event::Event;
+pub use graph::Graph;
 pub use kernel::{AsKernel, Attributes, Function};
 pub use launch::{Arg, Args, Dim3, Grid, LaunchShape, Params, SharedLen};
 pub use limits::Limits;
@@ -37,5 +41,6 @@ pub use stream::Stream;
 pub mod __private {
     pub use linkme;
 
+    pub use crate::backend::{Injector, Ledger};
     pub use crate::kernel::{PTX_BUNDLES, PtxBundle};
 }

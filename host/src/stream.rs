@@ -1,13 +1,14 @@
 //! A queue of work on a device.
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, MutexGuard};
 
 use crate::backend::{Backend, RawStream};
+use crate::graph::{Recorder, Recording};
 use crate::memory::{MemoryInfo, MemoryResource};
 use crate::queue::{Queue, StreamId};
 use crate::status::{Status, StatusWord};
-use crate::{Device, Event, Result};
+use crate::{Device, Error, Event, Result};
 
 struct Inner {
     queue: Arc<Queue>,
@@ -31,24 +32,29 @@ impl Drop for Inner {
 /// any stream of its device: the library orders conflicting uses with events, and lets reads
 /// overlap.
 #[derive(Clone)]
-pub struct Stream(Arc<Inner>);
+pub struct Stream {
+    inner: Arc<Inner>,
+    /// Only on the handle that a capture lends out.
+    recorder: Option<Arc<Recorder>>,
+}
 
 impl Stream {
     pub(crate) fn new(device: Device, memory: Box<dyn MemoryResource>) -> Result<Self> {
         let status = Status::new(&device);
-        Ok(Self(Arc::new(Inner { queue: Arc::new(Queue::new(device)?), memory, status })))
+        let inner = Inner { queue: Arc::new(Queue::new(device)?), memory, status };
+        Ok(Self { inner: Arc::new(inner), recorder: None })
     }
 
     /// The device it runs on.
     #[inline]
     pub fn device(&self) -> &Device {
-        &self.0.queue.device
+        &self.inner.queue.device
     }
 
     /// The resource that its buffers and scratch come from.
     #[inline]
     pub fn memory(&self) -> &dyn MemoryResource {
-        &*self.0.memory
+        &*self.inner.memory
     }
 
     /// How much its resource has used, and how much is left.
@@ -58,22 +64,26 @@ impl Stream {
 
     /// Waits for everything queued so far, and reports any fault or bad data in it.
     pub fn synchronize(&self) -> Result<()> {
+        self.require_running("a wait")?;
         self.backend().stream_done(self.raw(), true)?;
         self.status().take()
     }
 
     /// Whether everything queued so far has finished.
     pub fn is_idle(&self) -> Result<bool> {
+        self.require_running("a query")?;
         self.backend().stream_done(self.raw(), false)
     }
 
     /// Marks the present end of the queue.
     pub fn record(&self) -> Result<Event> {
+        self.require_running("an event")?;
         Event::record(self, true)
     }
 
     /// Holds back later work on this stream until `event` has happened. The host does not wait.
     pub fn wait(&self, event: &Event) -> Result<()> {
+        self.require_running("an event")?;
         self.device().require_same(event.device(), "event")?;
         self.backend().stream_wait(self.raw(), event.raw())
     }
@@ -87,21 +97,38 @@ impl Stream {
 
     #[inline]
     pub(crate) fn status(&self) -> &Arc<Status> {
-        &self.0.status
+        &self.inner.status
+    }
+
+    #[inline]
+    pub(crate) fn with_recorder(&self, recorder: Option<Arc<Recorder>>) -> Self {
+        Self { inner: self.inner.clone(), recorder }
+    }
+
+    /// Where work goes instead of the queue, during a capture.
+    #[inline]
+    pub(crate) fn recording(&self) -> Option<MutexGuard<'_, Recording>> {
+        self.recorder.as_ref()?.open()
+    }
+
+    /// For what a graph cannot hold.
+    #[inline]
+    pub(crate) fn require_running(&self, what: &'static str) -> Result<()> {
+        if self.recording().is_some() { Err(Error::Capturing { what }) } else { Ok(()) }
     }
 
     pub(crate) fn id(&self) -> StreamId {
-        self.0.queue.id
+        self.inner.queue.id
     }
 
     #[inline]
     pub(crate) fn queue(&self) -> &Arc<Queue> {
-        &self.0.queue
+        &self.inner.queue
     }
 
     #[inline]
     pub(crate) fn raw(&self) -> RawStream {
-        self.0.queue.raw
+        self.inner.queue.raw
     }
 
     #[inline]
@@ -113,7 +140,7 @@ impl Stream {
 impl PartialEq for Stream {
     #[inline]
     fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0)
+        Arc::ptr_eq(&self.inner, &other.inner)
     }
 }
 

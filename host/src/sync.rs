@@ -2,7 +2,7 @@
 //! files again with loom's in their place, so they take nothing else from this crate but `Error`.
 
 pub(crate) use std::sync::atomic::AtomicUsize;
-pub(crate) use std::sync::{Mutex, MutexGuard};
+pub(crate) use std::sync::{Mutex, MutexGuard, OnceLock};
 pub(crate) use std::thread::yield_now;
 
 /// Ignores poison: no lock in this crate is held across a change that a panic could leave half made.

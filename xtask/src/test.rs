@@ -67,7 +67,7 @@ pub fn run(tools: &Tools) -> Result<()> {
         report.skip("TSPLIB instances", "set CUPRIM_TSPLIB to a folder of them");
     }
     report.check("tests of the PTX and the driver layer", || {
-        let filters = ["--", "driver::", "devices::", "code::"];
+        let filters = ["--", "driver::", "devices::", "code::", "profiling::"];
         shell::run(cuda()?.command(&SUITE).args(["--test=ptx", "--lib"]).args(filters))
     });
     report.check("ptxas", || {

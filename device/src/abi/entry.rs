@@ -52,6 +52,11 @@ impl<'a> Entry<'a> {
     }
 
     #[inline(always)]
+    pub(crate) fn barrier_word(&self) -> usize {
+        self.spill.address + self.block.count() * self.spill.stride
+    }
+
+    #[inline(always)]
     pub fn finish(mut self) -> Block<'a> {
         if self.shape.zeroes_locks {
             self.block.sync();

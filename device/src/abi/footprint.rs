@@ -18,6 +18,8 @@ pub(crate) const fn field_align<T>() -> usize {
 pub struct Footprint {
     pub shared: usize,
     spilled: usize,
+    /// The kernel has a grid barrier.
+    pub cooperative: bool,
 }
 
 impl Footprint {

@@ -2,14 +2,17 @@
 
 use std::alloc::{self, Layout};
 use std::ptr::with_exposed_provenance_mut as pointer;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
-use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use cuprim_device::abi::{Arguments, Bindings, KernelInfo};
 
-use super::{Backend, Code, CodeFacts, RawEvent, RawLaunch, RawPool, RawStream};
+use super::{
+    Backend, Code, CodeFacts, Executable, FirstFault, RawEvent, RawFunction, RawLaunch, RawPool,
+    RawShape, RawStream, Step,
+};
 use crate::memory::{ALIGNMENT, GIB, KIB, MIB};
 use crate::runtime_code::{Emulate, Linker, Program};
 use crate::{Dim3, Error, Limits, Result};
@@ -82,7 +85,7 @@ struct State {
     launches: AtomicU64,
     started: Instant,
     /// As on a GPU, the first fault is reported by every later call.
-    fault: OnceLock<Error>,
+    fault: FirstFault,
 }
 
 impl State {
@@ -100,7 +103,7 @@ impl Emulated {
             used: AtomicUsize::new(0),
             launches: AtomicU64::new(0),
             started: Instant::now(),
-            fault: OnceLock::new(),
+            fault: FirstFault::default(),
         }))
     }
 }
@@ -112,6 +115,10 @@ fn padded(bytes: usize) -> Option<Layout> {
 }
 
 impl Backend for Emulated {
+    fn first_fault(&self) -> FirstFault {
+        self.0.fault.clone()
+    }
+
     fn synchronize(&self) -> Result<()> {
         self.0.check()
     }
@@ -192,6 +199,20 @@ impl Backend for Emulated {
         self.0.used.fetch_sub(bytes, Relaxed);
     }
 
+    fn allocate_pinned(&self, bytes: usize) -> Result<usize> {
+        // SAFETY: the layout is not empty.
+        let allocate = |layout| unsafe { alloc::alloc_zeroed(layout) }.expose_provenance();
+        let address = Layout::from_size_align(bytes, ALIGNMENT).map_or(0, allocate);
+        if address == 0 { Err(Error::OutOfHostMemory { requested: bytes }) } else { Ok(address) }
+    }
+
+    unsafe fn free_pinned(&self, address: usize, bytes: usize) {
+        // SAFETY: undoes `allocate_pinned`, which succeeded with this layout.
+        unsafe {
+            alloc::dealloc(pointer(address), Layout::from_size_align_unchecked(bytes, ALIGNMENT))
+        }
+    }
+
     unsafe fn upload(&self, _: RawStream, to: usize, from: *const u8, bytes: usize) -> Result<()> {
         // SAFETY: the caller's promise.
         self.0.check().map(|()| unsafe { from.copy_to(pointer(to), bytes) })
@@ -236,6 +257,14 @@ impl Backend for Emulated {
     fn linker(&self) -> Option<&dyn Linker> {
         None
     }
+
+    fn resident_threads(&self) -> usize {
+        cuprim_emulator::MAX_STACKS
+    }
+
+    fn instantiate(&self, _: &[Step]) -> Result<Option<Box<dyn Executable>>> {
+        self.0.check().map(|()| None)
+    }
 }
 
 impl Emulated {
@@ -265,6 +294,10 @@ impl Code for EmulatedCode {
         }
     }
 
+    fn function(&self) -> RawFunction {
+        RawFunction(0)
+    }
+
     fn set_shared_limit(&self, bytes: usize) -> Result<()> {
         self.state.check().map(|()| self.shared_limit.store(bytes, Relaxed))
     }
@@ -281,7 +314,8 @@ impl Code for EmulatedCode {
     }
 
     unsafe fn launch(&self, launch: RawLaunch) -> Result<()> {
-        let (state, RawLaunch { grid, block, shared_bytes, arguments, .. }) = (&self.state, launch);
+        let (state, RawLaunch { shape, arguments, .. }) = (&self.state, launch);
+        let RawShape { grid, block, shared_bytes, .. } = shape;
         state.check()?;
         let fault = |detail| Error::KernelFault { kernel: self.name.clone(), detail };
         let resident = self.occupancy(block.iter().product::<u32>() as usize, shared_bytes)?;

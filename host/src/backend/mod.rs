@@ -4,13 +4,19 @@
 //! addresses passed to it are live and its own.
 
 mod emulated;
+mod injector;
+mod step;
+
+use std::sync::{Arc, OnceLock};
 
 use cuprim_device::abi::KernelInfo;
 pub(crate) use emulated::Emulated;
 pub use emulated::Emulator;
+pub use injector::{Injector, Ledger};
+pub(crate) use step::{Executable, SavedLaunch, Step};
 
-use crate::Result;
 use crate::runtime_code::{Linker, Program};
+use crate::{Error, Result};
 
 macro_rules! handles {
     ($($name:ident),*) => {$(
@@ -19,7 +25,10 @@ macro_rules! handles {
     )*};
 }
 
-handles!(RawStream, RawEvent, RawPool);
+handles!(RawStream, RawEvent, RawPool, RawFunction);
+
+/// The fault that ended a device. The back end sets it, and gives it for every later failure.
+pub(crate) type FirstFault = Arc<OnceLock<Error>>;
 
 /// What the back end says of a kernel that it has loaded.
 #[derive(Clone, Copy, Debug)]
@@ -31,20 +40,31 @@ pub(crate) struct CodeFacts {
     pub(crate) ptx_target: Option<u32>,
 }
 
-/// A launch that has been validated.
+/// A shape that has been validated.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct RawLaunch {
-    #[cfg_attr(not(feature = "cuda"), expect(dead_code))]
-    pub(crate) stream: RawStream,
+pub(crate) struct RawShape {
     pub(crate) grid: [u32; 3],
     pub(crate) block: [u32; 3],
     pub(crate) shared_bytes: usize,
+    /// The blocks wait for one another, and are few enough to run at once.
+    #[cfg_attr(not(feature = "cuda"), allow(dead_code))]
+    pub(crate) cooperative: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct RawLaunch {
+    #[cfg_attr(not(feature = "cuda"), allow(dead_code))]
+    pub(crate) stream: RawStream,
+    pub(crate) shape: RawShape,
     pub(crate) arguments: *const *const u8,
 }
 
 /// A loaded kernel. Dropping it unloads it, once its queued launches are done.
 pub(crate) trait Code: Send + Sync {
     fn facts(&self) -> CodeFacts;
+    /// How the back end's own [`instantiate`](Backend::instantiate) knows it.
+    #[cfg_attr(not(feature = "cuda"), allow(dead_code))]
+    fn function(&self) -> RawFunction;
     /// Sets the limit outright, even to less than it was.
     fn set_shared_limit(&self, bytes: usize) -> Result<()>;
     fn occupancy(&self, threads: usize, shared_bytes: usize) -> Result<usize>;
@@ -56,6 +76,7 @@ pub(crate) trait Code: Send + Sync {
 /// The unsafe methods need their addresses and lengths to be valid until the stream has done the
 /// work; the destroying ones need the handle never to be used again.
 pub(crate) trait Backend: Send + Sync {
+    fn first_fault(&self) -> FirstFault;
     fn synchronize(&self) -> Result<()>;
 
     fn create_stream(&self) -> Result<RawStream>;
@@ -82,7 +103,10 @@ pub(crate) trait Backend: Send + Sync {
     /// Frees pool memory in a stream's order, or with `None` plain memory at once.
     unsafe fn free(&self, address: usize, bytes: usize, order: Option<RawStream>);
 
-    /// Returns when the host memory may be reused, as does `download`.
+    /// Zeroed host memory, aligned like the device's, for copies that do not wait.
+    fn allocate_pinned(&self, bytes: usize) -> Result<usize>;
+    unsafe fn free_pinned(&self, address: usize, bytes: usize);
+
     unsafe fn upload(
         &self,
         stream: RawStream,
@@ -109,4 +133,9 @@ pub(crate) trait Backend: Send + Sync {
     fn load_program(&self, name: &str, program: Program) -> Result<Option<Box<dyn Code>>>;
     /// `None` if the back end cannot run PTX.
     fn linker(&self) -> Option<&dyn Linker>;
+
+    /// A bound on the threads that run at once, beside that of occupancy.
+    fn resident_threads(&self) -> usize;
+    /// `None` if the back end has no graphs of its own, and so the steps are queued one by one.
+    fn instantiate(&self, steps: &[Step]) -> Result<Option<Box<dyn Executable>>>;
 }

@@ -2,9 +2,10 @@
 //!
 //! The owning stream is the hub. It waits for a foreign write at once, and for foreign reads only
 //! before the next write or the free, so readers on many streams run side by side. An allocation
-//! that stays on its own stream costs no event and no lock.
+//! that stays on its own stream, and out of graphs, costs no event and no lock.
 
 use std::num::NonZeroUsize;
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 
@@ -22,43 +23,72 @@ struct Visitors {
     reads: Vec<(StreamId, Event)>,
 }
 
+/// A buffer has one, and so does each graph that captured it. The last frees the memory.
 #[derive(Debug)]
-pub struct Allocation {
+pub struct Allocation(Arc<Memory>);
+
+#[derive(Debug)]
+struct Memory {
     stream: Stream,
     pointer: DevicePtr,
     bytes: Option<NonZeroUsize>,
     visited: AtomicBool,
     visitors: Mutex<Visitors>,
+    /// A replay needs no borrow, so once this is set, `turn` is what keeps two threads from
+    /// queueing conflicting work at once. The capture sets it while it still has the borrow.
+    captured: AtomicBool,
+    turn: Mutex<()>,
 }
 
 impl Allocation {
     pub(crate) fn new(stream: &Stream, len: usize, element_size: usize) -> Result<Self> {
-        let bytes = extent(len, element_size)?;
-        let allocate = |bytes| stream.memory().allocate(bytes, stream);
+        stream.device().require_no_fault()?;
+        // Even during a capture, memory is allocated and freed for real.
+        let (stream, bytes) = (stream.with_recorder(None), extent(len, element_size)?);
+        let allocate = |bytes| stream.memory().allocate(bytes, &stream);
         let pointer = bytes.map_or(Ok(DevicePtr::DANGLING), allocate)?;
-        Ok(Self {
-            stream: stream.clone(),
+        Ok(Self(Arc::new(Memory {
+            stream,
             pointer,
             bytes,
             visited: false.into(),
             visitors: Mutex::default(),
-        })
+            captured: false.into(),
+            turn: Mutex::default(),
+        })))
     }
 
     #[inline]
     pub(crate) fn stream(&self) -> &Stream {
-        &self.stream
+        &self.0.stream
     }
 
     #[inline]
     pub(crate) fn address(&self) -> usize {
-        self.pointer.0
+        self.0.pointer.0
     }
 
     pub(crate) fn bytes(&self) -> usize {
-        self.bytes.map_or(0, NonZeroUsize::get)
+        self.0.bytes.map_or(0, NonZeroUsize::get)
     }
 
+    /// No other live allocation has it.
+    pub(crate) fn id(&self) -> usize {
+        Arc::as_ptr(&self.0).addr()
+    }
+
+    pub(crate) fn share_with_graph(&self) -> Self {
+        self.0.captured.store(true, SeqCst);
+        Self(self.0.clone())
+    }
+
+    #[inline]
+    fn is_captured(&self) -> bool {
+        self.0.captured.load(SeqCst)
+    }
+}
+
+impl Memory {
     fn visitors(&self) -> MutexGuard<'_, Visitors> {
         lock(&self.visitors)
     }
@@ -70,7 +100,7 @@ impl Allocation {
     }
 }
 
-impl Drop for Allocation {
+impl Drop for Memory {
     fn drop(&mut self) {
         if *self.visited.get_mut() && self.await_readers(&mut self.visitors()).is_err() {
             let _ = self.stream.backend().synchronize();
@@ -92,11 +122,12 @@ pub struct Use<'a> {
 impl Use<'_> {
     #[inline]
     fn needs_ordering(self, stream: &Stream) -> bool {
-        *stream != self.allocation.stream || (self.writes && self.allocation.visited.load(SeqCst))
+        let memory = &self.allocation.0;
+        *stream != memory.stream || (self.writes && memory.visited.load(SeqCst))
     }
 
     fn before(self, stream: &Stream) -> Result<()> {
-        let (allocation, home) = (self.allocation, &self.allocation.stream);
+        let (allocation, home) = (&self.allocation.0, self.allocation.stream());
         stream.device().require_same(home.device(), "buffer")?;
         allocation.visited.store(true, SeqCst);
         let mut visitors = allocation.visitors();
@@ -112,7 +143,7 @@ impl Use<'_> {
     }
 
     fn after(self, stream: &Stream) -> Result<()> {
-        let (mut visitors, home) = (self.allocation.visitors(), &self.allocation.stream);
+        let (mut visitors, home) = (self.allocation.0.visitors(), self.allocation.stream());
         if self.writes {
             // Not only in `before`: a reader of another part may have recorded one in between.
             visitors.written = None;
@@ -133,6 +164,16 @@ impl Use<'_> {
     }
 }
 
+/// Locks the captured allocations, in an order that all threads agree on.
+#[cold]
+fn take_turns<'a>(uses: &[Option<Use<'a>>]) -> Vec<MutexGuard<'a, ()>> {
+    let allocations = uses.iter().flatten().map(|used| used.allocation);
+    let mut captured: Vec<_> = allocations.filter(|allocation| allocation.is_captured()).collect();
+    captured.sort_by_key(|allocation| allocation.id());
+    captured.dedup_by_key(|allocation| allocation.id());
+    captured.into_iter().map(|allocation| lock(&allocation.0.turn)).collect()
+}
+
 impl Stream {
     /// Runs `enqueue`, ordered after every conflicting use of these allocations on other streams,
     /// and before every later one.
@@ -142,6 +183,8 @@ impl Stream {
         uses: &[Option<Use>],
         enqueue: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
+        let any_captured = uses.iter().flatten().any(|used| used.allocation.is_captured());
+        let _turns = any_captured.then(|| take_turns(uses));
         let pending = || uses.iter().flatten().filter(|used| used.needs_ordering(self));
         pending().try_for_each(|used| used.before(self))?;
         let enqueued = enqueue();

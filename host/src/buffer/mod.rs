@@ -1,6 +1,7 @@
 //! Typed device memory.
 
 mod allocation;
+mod pinned;
 mod resize;
 mod transfer;
 mod view;
@@ -12,6 +13,7 @@ use std::ops::RangeBounds;
 
 pub(crate) use allocation::{Allocation, Use};
 use cuprim_device::{Element, Pod};
+pub use pinned::Pinned;
 pub use view::{AsView, AsViewMut, View, ViewMut};
 
 use crate::memory::ALIGNMENT;
@@ -41,10 +43,7 @@ pub struct Buffer<T> {
 impl<T: Element> Buffer<T> {
     /// The contents are unspecified, which for a lock is no use: callers go on to write them.
     fn unwritten(stream: &Stream, len: usize) -> Result<Self> {
-        const {
-            assert!(size_of::<T>() > 0, "a buffer cannot hold a zero-sized type");
-            assert!(align_of::<T>() <= ALIGNMENT, "device memory is aligned to at most 256 bytes");
-        }
+        const { assert_storable::<T>() };
         Ok(Self {
             allocation: Allocation::new(stream, len, size_of::<T>())?,
             len,
@@ -115,6 +114,11 @@ impl<T> fmt::Debug for Scalar<T> {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         write!(formatter, "Scalar<{}>", std::any::type_name::<T>())
     }
+}
+
+const fn assert_storable<T>() {
+    assert!(size_of::<T>() > 0, "a buffer cannot hold a zero-sized type");
+    assert!(align_of::<T>() <= ALIGNMENT, "a buffer is aligned to at most 256 bytes");
 }
 
 /// The bytes that so many elements take, or `None` for none. This is the one rule for what is

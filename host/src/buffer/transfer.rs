@@ -1,20 +1,36 @@
 //! Making buffers, and moving data to, from and between them.
 
+use std::num::NonZeroUsize;
+
 use bytemuck::Pod;
 use cuprim_device::lock::{Best, Mutex};
 use cuprim_device::{Element, Key};
 
 use super::{AsView, AsViewMut, Buffer, Scalar, Use, View, ViewMut, extent, require_len};
+use crate::backend::Step;
 use crate::{Error, Result, Stream};
+
+pub(super) const HOST_COPY: &str = "a copy to or from the host";
 
 type ValueOf<V> = <<V as AsView>::Item as Element>::Value;
 
 #[derive(Clone, Copy)]
-enum Transfer {
+pub(super) enum Transfer {
     Zero { to: usize },
     Copy { to: usize, from: usize },
     Upload { to: usize, from: *const u8 },
     Download { to: *mut u8, from: usize },
+}
+
+impl Transfer {
+    /// A graph cannot hold the host's memory, which would be out of its hands at a replay.
+    fn step(self, bytes: usize) -> Result<Step> {
+        match self {
+            Self::Zero { to } => Ok(Step::Zero { to, bytes }),
+            Self::Copy { to, from } => Ok(Step::Copy { to, from, bytes }),
+            _ => Err(Error::Capturing { what: HOST_COPY }),
+        }
+    }
 }
 
 impl Stream {
@@ -26,6 +42,10 @@ impl Stream {
     /// A buffer of zeros: for the lock types, free locks and empty cells.
     pub fn zeroed<T: Element>(&self, len: usize) -> Result<Buffer<T>> {
         let mut buffer = Buffer::unwritten(self, len)?;
+        if !T::PLAIN && self.recording().is_some() {
+            // A lock must be valid even if it is used before the first replay.
+            self.with_recorder(None).zero(&mut buffer)?;
+        }
         self.zero(&mut buffer).map(|()| buffer)
     }
 
@@ -145,25 +165,27 @@ impl Stream {
     /// # Safety
     /// Both ends are that long, `uses` covers those on the device, and one on the host stays valid
     /// until the stream has done the work.
-    unsafe fn transfer<T>(
+    pub(super) unsafe fn transfer<T>(
         &self,
         transfer: Transfer,
         view: View<T>,
         uses: &[Option<Use>],
     ) -> Result<()> {
-        let (backend, stream) = (self.backend(), self.raw());
-        self.ordered(uses, || {
-            let Some(bytes) = extent(view.len(), size_of::<T>())? else { return Ok(()) };
-            // SAFETY: the caller's promise.
-            unsafe {
-                match transfer {
-                    Transfer::Zero { to } => backend.zero(stream, to, bytes.get()),
-                    Transfer::Copy { to, from } => backend.copy(stream, to, from, bytes.get()),
-                    Transfer::Upload { to, from } => backend.upload(stream, to, from, bytes.get()),
-                    Transfer::Download { to, from } => {
-                        backend.download(stream, to, from, bytes.get())
-                    }
-                }
+        let (device, stream, backend) = (self.device(), self.raw(), self.backend());
+        device.require_no_fault()?;
+        let bytes = extent(view.len(), size_of::<T>())?.map(NonZeroUsize::get);
+        if let Some(mut recording) = self.recording() {
+            let step = transfer.step(view.bytes())?;
+            return recording.add(device, uses, bytes.and(Some(step)));
+        }
+        // SAFETY: the caller's promise.
+        self.ordered(uses, || unsafe {
+            let Some(bytes) = bytes else { return Ok(()) };
+            match transfer {
+                Transfer::Zero { to } => backend.zero(stream, to, bytes),
+                Transfer::Copy { to, from } => backend.copy(stream, to, from, bytes),
+                Transfer::Upload { to, from } => backend.upload(stream, to, from, bytes),
+                Transfer::Download { to, from } => backend.download(stream, to, from, bytes),
             }
         })
     }

@@ -7,10 +7,11 @@
 use std::ffi::{c_char, c_int, c_uint, c_void};
 
 pub(super) use cust::sys::{
-    CUcontext, CUdevice, CUdevice_attribute, CUdeviceptr, CUevent, CUfunction,
-    CUfunction_attribute, CUjit_option, CUjitInputType, CUlinkState, CUmemAllocationHandleType,
-    CUmemAllocationType, CUmemLocation, CUmemLocationType, CUmemPool_attribute, CUmemPoolProps,
-    CUmemoryPool, CUmodule, CUstream,
+    CUDA_KERNEL_NODE_PARAMS, CUDA_MEMCPY3D, CUDA_MEMSET_NODE_PARAMS, CUcontext, CUdevice,
+    CUdevice_attribute, CUdeviceptr, CUevent, CUfunction, CUfunction_attribute, CUgraph,
+    CUgraphExec, CUgraphNode, CUjit_option, CUjitInputType, CUkernelNodeAttrID, CUlinkState,
+    CUmemAllocationHandleType, CUmemAllocationType, CUmemLocation, CUmemLocationType,
+    CUmemPool_attribute, CUmemPoolProps, CUmemoryPool, CUmemorytype, CUmodule, CUstream,
 };
 
 macro_rules! functions {
@@ -52,6 +53,7 @@ functions! {
     fn cuMemAlloc_v2(*mut CUdeviceptr, usize);
     fn cuMemFree_v2(CUdeviceptr);
     fn cuMemHostAlloc(*mut *mut c_void, usize, c_uint);
+    fn cuMemFreeHost(*mut c_void);
     fn cuMemPoolCreate(*mut CUmemoryPool, *const CUmemPoolProps);
     fn cuMemPoolDestroy(CUmemoryPool);
     fn cuMemPoolSetAttribute(CUmemoryPool, CUmemPool_attribute, *const u64);
@@ -83,6 +85,27 @@ functions! {
         CUfunction, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, CUstream,
         *const *const u8, *const c_void
     );
+    fn cuLaunchCooperativeKernel(
+        CUfunction, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, CUstream,
+        *const *const u8
+    );
+
+    fn cuGraphCreate(*mut CUgraph, c_uint);
+    fn cuGraphDestroy(CUgraph);
+    fn cuGraphAddKernelNode(
+        *mut CUgraphNode, CUgraph, *const CUgraphNode, usize, *const CUDA_KERNEL_NODE_PARAMS
+    );
+    fn cuGraphAddMemcpyNode(
+        *mut CUgraphNode, CUgraph, *const CUgraphNode, usize, *const CUDA_MEMCPY3D, CUcontext
+    );
+    fn cuGraphAddMemsetNode(
+        *mut CUgraphNode, CUgraph, *const CUgraphNode, usize, *const CUDA_MEMSET_NODE_PARAMS,
+        CUcontext
+    );
+    fn cuGraphKernelNodeSetAttribute(CUgraphNode, CUkernelNodeAttrID, *const [u64; 8]);
+    fn cuGraphInstantiateWithFlags(*mut CUgraphExec, CUgraph, u64);
+    fn cuGraphLaunch(CUgraphExec, CUstream);
+    fn cuGraphExecDestroy(CUgraphExec);
 }
 
 pub(super) const SUCCESS: u32 = 0;
@@ -90,6 +113,10 @@ pub(super) const OUT_OF_MEMORY: u32 = 2;
 pub(super) const NO_DEVICE: u32 = 100;
 pub(super) const NOT_FOUND: u32 = 500;
 pub(super) const NOT_READY: u32 = 600;
+
+/// The errors after which a context can never be used again.
+pub(super) const FATAL: [u32; 13] =
+    [226, 700, 702, 710, 714, 715, 716, 717, 718, 719, 721, 810, 911];
 
 pub(super) const STREAM_NON_BLOCKING: c_uint = 1;
 pub(super) const EVENT_DISABLE_TIMING: c_uint = 2;

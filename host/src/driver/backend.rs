@@ -14,8 +14,9 @@ use super::api::CUmemPool_attribute::*;
 use super::api::{self, Status, call};
 use super::code::CudaCode;
 use super::context::{Context, device_count};
+use super::graph::CudaGraph;
 use super::limits;
-use crate::backend::{Backend, Code, RawEvent, RawPool, RawStream};
+use crate::backend::{Backend, Code, Executable, FirstFault, RawEvent, RawPool, RawStream, Step};
 use crate::kernel::{find_ptx, terminated};
 use crate::runtime_code::{Linker, Program};
 use crate::{Error, Limits, Result};
@@ -80,6 +81,10 @@ impl Cuda {
 }
 
 impl Backend for Cuda {
+    fn first_fault(&self) -> FirstFault {
+        self.context.fault.clone()
+    }
+
     fn synchronize(&self) -> Result<()> {
         self.context.run(|| unsafe { call!(cuCtxSynchronize()) })
     }
@@ -207,6 +212,19 @@ impl Backend for Cuda {
         });
     }
 
+    fn allocate_pinned(&self, bytes: usize) -> Result<usize> {
+        match self.context.allocate_mapped(bytes) {
+            Err(Error::Driver(error)) if error.code == api::OUT_OF_MEMORY => {
+                Err(Error::OutOfHostMemory { requested: bytes })
+            }
+            allocated => allocated.map(<*mut u8>::expose_provenance),
+        }
+    }
+
+    unsafe fn free_pinned(&self, address: usize, _: usize) {
+        self.release(|| unsafe { call!(cuMemFreeHost(address as _)) });
+    }
+
     unsafe fn upload(
         &self,
         stream: RawStream,
@@ -215,9 +233,7 @@ impl Backend for Cuda {
         bytes: usize,
     ) -> Result<()> {
         self.context
-            .run(|| unsafe { call!(cuMemcpyHtoDAsync_v2(to as _, from, bytes, stream.0 as _)) })?;
-        // The copy is really asynchronous if the caller's memory happens to be pinned.
-        self.stream_done(stream, true).map(drop)
+            .run(|| unsafe { call!(cuMemcpyHtoDAsync_v2(to as _, from, bytes, stream.0 as _)) })
     }
 
     unsafe fn download(
@@ -228,8 +244,7 @@ impl Backend for Cuda {
         bytes: usize,
     ) -> Result<()> {
         self.context
-            .run(|| unsafe { call!(cuMemcpyDtoHAsync_v2(to, from as _, bytes, stream.0 as _)) })?;
-        self.stream_done(stream, true).map(drop)
+            .run(|| unsafe { call!(cuMemcpyDtoHAsync_v2(to, from as _, bytes, stream.0 as _)) })
     }
 
     unsafe fn copy(&self, stream: RawStream, to: usize, from: usize, bytes: usize) -> Result<()> {
@@ -276,5 +291,13 @@ impl Backend for Cuda {
 
     fn linker(&self) -> Option<&dyn Linker> {
         Some(self)
+    }
+
+    fn resident_threads(&self) -> usize {
+        usize::MAX
+    }
+
+    fn instantiate(&self, steps: &[Step]) -> Result<Option<Box<dyn Executable>>> {
+        Ok(Some(Box::new(CudaGraph::new(self.context, steps)?)))
     }
 }

@@ -7,7 +7,7 @@ use super::api::CUfunction_attribute::*;
 use super::api::CUjit_option::{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
 use super::api::{self, CUfunction, CUmodule, Status, call};
 use super::context::Context;
-use crate::backend::{Code, CodeFacts, RawLaunch};
+use crate::backend::{Code, CodeFacts, RawFunction, RawLaunch, RawShape};
 use crate::kernel::terminated;
 use crate::{Error, Result};
 
@@ -45,7 +45,8 @@ impl CudaCode {
                     .to_string_lossy()
                     .trim()
                     .into();
-                context.panic().unwrap_or(Error::Load { kernel: kernel.into(), cause, log })
+                let fault = context.fault_behind(&cause);
+                fault.unwrap_or(Error::Load { kernel: kernel.into(), cause, log })
             })
         };
 
@@ -127,6 +128,10 @@ impl Code for CudaCode {
         self.facts
     }
 
+    fn function(&self) -> RawFunction {
+        RawFunction(self.function as usize)
+    }
+
     fn set_shared_limit(&self, bytes: usize) -> Result<()> {
         let limit = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
         // SAFETY: the function is live.
@@ -150,24 +155,17 @@ impl Code for CudaCode {
     }
 
     unsafe fn launch(&self, launch: RawLaunch) -> Result<()> {
-        let RawLaunch { stream, grid: [gx, gy, gz], block: [bx, by, bz], shared_bytes, arguments } =
-            launch;
-        let (shared, stream) = (shared_bytes as u32, stream.0 as _);
+        let RawShape { grid: [gx, gy, gz], block: [x, y, z], shared_bytes, cooperative } =
+            launch.shape;
+        let (code, shared) = (self.function, shared_bytes as u32);
+        let (on, args) = (launch.stream.0 as _, launch.arguments);
         // SAFETY: the caller's promise.
         self.module.context.run(|| unsafe {
-            call!(cuLaunchKernel(
-                self.function,
-                gx,
-                gy,
-                gz,
-                bx,
-                by,
-                bz,
-                shared,
-                stream,
-                arguments,
-                null()
-            ))
+            if cooperative {
+                call!(cuLaunchCooperativeKernel(code, gx, gy, gz, x, y, z, shared, on, args))
+            } else {
+                call!(cuLaunchKernel(code, gx, gy, gz, x, y, z, shared, on, args, null()))
+            }
         })
     }
 }

@@ -6,7 +6,8 @@ use std::sync::{Mutex, PoisonError};
 use cuprim_device::abi::PanicRecord;
 
 use super::api::{self, CUcontext, CUdevice, Status, call};
-use crate::{Error, Result};
+use crate::backend::FirstFault;
+use crate::{DriverError, Error, Result};
 
 pub(crate) fn device_count() -> Result<usize> {
     let mut count = 0;
@@ -29,6 +30,7 @@ pub(super) struct Context {
     record: *mut PanicRecord,
     /// Kernel `n` in the record is the name at `n - 1`.
     kernel_names: Mutex<Vec<String>>,
+    pub(super) fault: FirstFault,
 }
 
 // SAFETY: driver handles may be used from any thread, and the host only reads the record.
@@ -38,15 +40,20 @@ unsafe impl Sync for Context {}
 
 impl Context {
     pub(super) fn retain(device: CUdevice) -> Result<&'static Self> {
-        let mut context =
-            Self { device, handle: null_mut(), record: null_mut(), kernel_names: Mutex::default() };
+        let mut context = Self {
+            device,
+            handle: null_mut(),
+            record: null_mut(),
+            kernel_names: Mutex::default(),
+            fault: FirstFault::default(),
+        };
         // SAFETY: `handle` is a valid place for the result.
         unsafe { call!(cuDevicePrimaryCtxRetain(&mut context.handle, device)) }.result()?;
         context.record = context.allocate_mapped(size_of::<PanicRecord>())?.cast();
         Ok(Box::leak(Box::new(context)))
     }
 
-    /// Zeroed host memory that is never freed. Unified addressing, which every supported device has,
+    /// Zeroed, pinned host memory. Unified addressing, which every supported device has,
     /// gives it the same address in kernels.
     pub(super) fn allocate_mapped(&self, bytes: usize) -> Result<*mut u8> {
         let mut memory = null_mut();
@@ -56,6 +63,10 @@ impl Context {
             memory.cast::<u8>().write_bytes(0, bytes);
         }
         Ok(memory.cast())
+    }
+
+    pub(super) fn handle(&self) -> CUcontext {
+        self.handle
     }
 
     /// Makes a call with this context current, then puts back any other that the thread had.
@@ -81,13 +92,26 @@ impl Context {
         self.check(self.status(call))
     }
 
-    /// After a trap every call fails with a bare code; the record says which kernel it was.
+    /// Some calls still succeed in a dead context, so this looks for a fault after those too.
     #[inline]
     pub(super) fn check(&self, status: Status) -> Result<()> {
-        status.result().map_err(|error| self.panic().unwrap_or(Error::Driver(error)))
+        if status.code == api::SUCCESS && self.fault.get().is_none() {
+            return Ok(());
+        }
+        let error = status.error();
+        Err(self.fault_behind(&error).unwrap_or(Error::Driver(error)))
     }
 
+    /// The first fault, if there has been one or this error is one. After a trap every call fails
+    /// with a bare code; the record says which kernel it was.
     #[cold]
+    pub(super) fn fault_behind(&self, error: &DriverError) -> Option<Error> {
+        if api::FATAL.contains(&error.code) {
+            self.fault.get_or_init(|| self.panic().unwrap_or_else(|| error.clone().into()));
+        }
+        self.fault.get().cloned()
+    }
+
     pub(super) fn panic(&self) -> Option<Error> {
         // SAFETY: the record is never freed, and any bytes are a valid one.
         let record = (!self.record.is_null()).then(|| unsafe { self.record.read_volatile() })?;

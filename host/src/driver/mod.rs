@@ -5,6 +5,7 @@ mod backend;
 mod code;
 mod context;
 mod error;
+mod graph;
 mod limits;
 mod link;
 

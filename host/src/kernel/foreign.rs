@@ -8,8 +8,8 @@ use super::{AsKernel, Loaded, sealed};
 use crate::runtime_code::{self, Program};
 use crate::{Device, Error, Result};
 
-/// A kernel loaded on one device at run time. Clones share it, and dropping the last waits for the
-/// device and unloads it.
+/// A kernel loaded on one device at run time. Clones share it, and a graph keeps what it captured.
+/// Dropping the last of those waits for the device and unloads it.
 #[derive(Debug)]
 pub struct Function<P> {
     loaded: Arc<Loaded>,
@@ -40,6 +40,7 @@ impl<P> AsKernel for &Function<P> {
 
     #[inline]
     fn loaded<'a>(&'a self, device: &'a Device) -> Result<&'a Loaded> {
+        device.require_no_fault()?;
         device.require_same(&self.device, "function").map(|()| &*self.loaded)
     }
 }

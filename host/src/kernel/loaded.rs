@@ -1,20 +1,20 @@
 //! A kernel on one device, with its shared-memory limit.
 
 use std::fmt;
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::{Acquire, Release};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Arc;
 
 use cuprim_device::abi::KernelInfo;
 
 use super::Attributes;
+use super::high_water::HighWater;
 use crate::backend::{Code, CodeFacts};
 use crate::{Device, Dim3, Error, Result};
 
 /// The limit lives here, with the function it belongs to, so it cannot outlive a module or be
 /// mistaken for another device's.
 pub struct Loaded {
-    pub(crate) code: Box<dyn Code>,
+    /// Shared with the graphs that launch it.
+    pub(crate) code: Arc<dyn Code>,
     /// `None` for foreign code.
     pub(crate) info: Option<&'static KernelInfo>,
     name: String,
@@ -22,9 +22,7 @@ pub struct Loaded {
     /// Dynamic shared memory that the kernel's own code takes before the caller's.
     reserved: usize,
     /// The back end's present limit on dynamic shared memory.
-    limit: AtomicUsize,
-    /// The back end sets a limit rather than raising it, so two setters must not cross.
-    raising: Mutex<()>,
+    limit: HighWater,
 }
 
 impl Loaded {
@@ -34,13 +32,12 @@ impl Loaded {
             facts.max_threads = facts.max_threads.min(info.shape.max_threads as usize);
         }
         Self {
-            code,
+            code: code.into(),
             info,
             name: name.into(),
             facts,
             reserved: info.map_or(0, |info| info.shape.reserved_shared),
-            limit: facts.dynamic_shared_limit.into(),
-            raising: Mutex::default(),
+            limit: HighWater::new(facts.dynamic_shared_limit),
         }
     }
 
@@ -48,7 +45,7 @@ impl Loaded {
         Attributes {
             max_threads: self.facts.max_threads,
             static_shared_bytes: self.facts.static_shared + self.reserved,
-            shared_limit: self.limit.load(Acquire).saturating_sub(self.reserved),
+            shared_limit: self.limit.get().saturating_sub(self.reserved),
             registers: self.facts.registers,
             ptx_target: self.facts.ptx_target,
         }
@@ -58,7 +55,7 @@ impl Loaded {
     #[inline]
     pub(crate) fn allow_shared(&self, device: &Device, requested: usize) -> Result<usize> {
         let dynamic = requested.saturating_add(self.reserved);
-        if dynamic > self.limit.load(Acquire) {
+        if dynamic > self.limit.get() {
             self.raise(device, requested, dynamic)?;
         }
         Ok(dynamic)
@@ -76,12 +73,23 @@ impl Loaded {
                 ceiling,
             });
         }
-        let _alone = self.raising.lock().unwrap_or_else(PoisonError::into_inner);
-        if dynamic > self.limit.load(Acquire) {
-            self.code.set_shared_limit(dynamic)?;
-            self.limit.store(dynamic, Release);
-        }
-        Ok(())
+        self.limit.raise(dynamic, |dynamic| self.code.set_shared_limit(dynamic))
+    }
+
+    /// How many blocks of so many threads, and with this dynamic size, can run on the device at once.
+    pub(crate) fn resident_blocks(
+        &self,
+        device: &Device,
+        threads: usize,
+        dynamic: usize,
+    ) -> Result<usize> {
+        let each = self.code.occupancy(threads, dynamic)?;
+        let most = device.backend().resident_threads() / threads;
+        Ok(each.saturating_mul(device.limits().multiprocessors).min(most))
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        &self.name
     }
 
     /// The block to launch with: the one asked for if the kernel can run it, else its fixed one.

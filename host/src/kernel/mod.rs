@@ -1,18 +1,19 @@
 //! Kernels on a device: loading them, and asking about them.
 
 mod foreign;
+mod high_water;
 mod loaded;
 mod registry;
 mod table;
 
 use cuprim_device::Kernel;
-use cuprim_device::abi::Describe;
+use cuprim_device::abi::{Describe, KernelInfo};
 pub use foreign::Function;
 #[cfg(feature = "cuda")]
 pub(crate) use foreign::terminated;
 pub(crate) use loaded::Loaded;
 pub use registry::{PTX_BUNDLES, Part, PtxBundle, find_ptx};
-pub(crate) use table::KernelTable;
+pub(crate) use table::Table;
 
 use crate::{Device, Dim3, Result};
 
@@ -39,7 +40,7 @@ impl<P> AsKernel for Kernel<P> {
 
     #[inline]
     fn loaded<'a>(&'a self, device: &'a Device) -> Result<&'a Loaded> {
-        device.kernels().get(device, self.info())
+        device.loaded(self.info())
     }
 }
 
@@ -50,7 +51,7 @@ impl<P, F: Fn(Describe<'static>) -> Kernel<P>> AsKernel for F {
 
     #[inline]
     fn loaded<'a>(&'a self, device: &'a Device) -> Result<&'a Loaded> {
-        device.kernels().get(device, Kernel::of(self).info())
+        device.loaded(Kernel::of(self).info())
     }
 }
 
@@ -69,6 +70,15 @@ pub struct Attributes {
     pub registers: Option<usize>,
     /// The architecture that the loaded PTX was written for, such as 80, on a GPU.
     pub ptx_target: Option<u32>,
+}
+
+impl Device {
+    #[inline]
+    fn loaded(&self, info: &'static KernelInfo) -> Result<&Loaded> {
+        self.require_no_fault()?;
+        let load = || Ok(Loaded::new(self.backend().load(info)?, info.path, Some(info)));
+        self.kernels().get(info.number(), load)
+    }
 }
 
 /// Each of these loads the kernel if this is its first use on the device.

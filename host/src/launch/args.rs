@@ -1,5 +1,7 @@
 //! What the host passes for each kind of parameter.
 
+use std::mem::MaybeUninit;
+
 use bytemuck::Pod;
 use cuprim_device::Element;
 use cuprim_device::abi::{LensStruct, Type};
@@ -66,6 +68,7 @@ pub struct Packed<'a, K: Kind> {
 #[derive(Debug)]
 pub struct Packet<'a> {
     pointers: [*const u8; MAX_POINTERS],
+    sizes: [MaybeUninit<usize>; MAX_POINTERS],
     len: usize,
     pub(super) uses: &'a [Option<Use<'a>>],
     pub(super) shared_bytes: usize,
@@ -77,6 +80,7 @@ impl Packet<'_> {
     pub(super) fn push<T: ?Sized>(&mut self, value: &T) {
         if size_of_val(value) != 0 {
             self.pointers[self.len] = std::ptr::from_ref(value).cast();
+            self.sizes[self.len].write(size_of_val(value));
             self.len += 1;
         }
     }
@@ -84,6 +88,15 @@ impl Packet<'_> {
     #[inline]
     pub(super) fn as_ptr(&self) -> *const *const u8 {
         self.pointers.as_ptr()
+    }
+
+    /// A copy of each value.
+    pub(super) fn save(&self) -> Vec<Box<[MaybeUninit<u8>]>> {
+        // SAFETY: `push` set this many of both, from values that are still where they were.
+        let save = |index: usize| unsafe {
+            std::slice::from_raw_parts(self.pointers[index].cast(), self.sizes[index].assume_init())
+        };
+        (0..self.len).map(|index| save(index).into()).collect()
     }
 }
 
@@ -158,6 +171,7 @@ impl sealed::Args<Untyped> for RawArgs<'_> {
     fn pack<R>(self, launch: impl FnOnce(&mut Packet) -> R) -> R {
         let mut packet = Packet {
             pointers: [std::ptr::null(); MAX_POINTERS],
+            sizes: [MaybeUninit::uninit(); MAX_POINTERS],
             len: 0,
             uses: &self.uses,
             shared_bytes: self.shared_bytes,
@@ -185,6 +199,7 @@ macro_rules! tuples {
                 $(let $name = sealed::Arg::pack(&mut $name);)*
                 let mut packet = Packet {
                     pointers: [std::ptr::null(); MAX_POINTERS],
+                    sizes: [MaybeUninit::uninit(); MAX_POINTERS],
                     len: 0,
                     uses: &[$($name.used),*],
                     shared_bytes: 0usize $(.saturating_add($name.shared_bytes))*,

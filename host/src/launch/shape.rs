@@ -66,7 +66,7 @@ impl<D: Into<Dim3>> Grid<D> {
     /// Sets the threads of each block.
     #[inline]
     pub fn block(self, block: impl Into<Dim3>) -> LaunchShape {
-        LaunchShape { block: Some(block.into()), ..self.into() }
+        LaunchShape::from(self).block(block)
     }
 }
 
@@ -76,6 +76,34 @@ impl Grid {
     pub fn covering(items: usize, block: usize) -> LaunchShape {
         Grid(items.div_ceil(block.max(1))).block(block)
     }
+
+    /// As many blocks as can run on the device at once, but at most `blocks`. The launch works the
+    /// number out from the kernel's occupancy, at its block size and shared memory.
+    ///
+    /// It suits a grid-stride loop, and always fits a kernel with a
+    /// [`GridBarrier`](cuprim_device::GridBarrier).
+    ///
+    /// ```
+    /// # use cuprim_host::{Device, Grid};
+    /// # use cuprim_device::prelude::*;
+    /// #[kernel]
+    /// fn normalize(block: &mut Block, values: Global<u32>, top: GlobalSlot<u32>, grid: GridBarrier) {
+    ///     let mine = block.grid_indices(values.len());
+    ///     top.atomic().fetch_max(mine.clone().map(|i| values.get(i)).max().unwrap_or(0));
+    ///     grid.sync(block);
+    ///     mine.for_each(|i| values.set(i, 100 * values.get(i) / top.get()));
+    /// }
+    ///
+    /// let stream = Device::emulated().stream()?;
+    /// let (mut values, mut top) = (stream.upload(&[1, 4, 2])?, stream.scalar(0)?);
+    /// stream.launch(normalize, Grid::resident(1000).block(64), (&mut values, &mut top, ()))?;
+    /// assert_eq!(stream.download(&values)?, [25, 100, 50]);
+    /// # Ok::<(), cuprim_host::Error>(())
+    /// ```
+    #[inline]
+    pub fn resident(blocks: usize) -> LaunchShape {
+        LaunchShape { only_resident: true, ..Grid(blocks).into() }
+    }
 }
 
 /// A grid and its block, from a [`Grid`].
@@ -83,11 +111,21 @@ impl Grid {
 pub struct LaunchShape {
     pub(super) grid: Dim3,
     pub(super) block: Option<Dim3>,
+    /// The grid has one axis, and is to be cut down to what can run at once.
+    pub(super) only_resident: bool,
+}
+
+impl LaunchShape {
+    /// Sets the threads of each block.
+    #[inline]
+    pub fn block(self, block: impl Into<Dim3>) -> Self {
+        Self { block: Some(block.into()), ..self }
+    }
 }
 
 impl<D: Into<Dim3>> From<Grid<D>> for LaunchShape {
     #[inline]
     fn from(Grid(grid): Grid<D>) -> Self {
-        Self { grid: grid.into(), block: None }
+        Self { grid: grid.into(), block: None, only_resident: false }
     }
 }

@@ -6,6 +6,7 @@
 pub mod atomics;
 pub mod best;
 pub mod collectives;
+pub mod cooperative;
 pub mod copies;
 pub mod custom;
 pub mod groups;
@@ -14,3 +15,4 @@ pub mod layouts;
 pub mod locks;
 pub mod numbers;
 pub mod sorted;
+pub mod workloads;

@@ -63,6 +63,7 @@ impl<R: MemoryResource> Pool<R> {
 
     /// Gives back to `R` every slab of which nothing is in use.
     pub fn trim(&self) -> Result<()> {
+        self.device().require_no_fault()?;
         self.heap.trim(self.own.queue(), &self.upstream_on(&self.own))
     }
 
@@ -89,6 +90,7 @@ unsafe impl<R: MemoryResource> MemoryResource for Pool<R> {
     fn allocate(&self, bytes: NonZeroUsize, stream: &Stream) -> Result<DevicePtr> {
         let device = self.device();
         device.require_same(stream.device(), "stream")?;
+        device.require_no_fault()?;
         if bytes.get() > device.limits().memory {
             return Err(Error::OutOfMemory { requested: bytes.get() });
         }

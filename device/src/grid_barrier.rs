@@ -1,0 +1,64 @@
+//! A barrier for every thread of a launch.
+
+use core::sync::atomic::Ordering::{Acquire, Release};
+
+use crate::abi::{Entry, Facts, Footprint, Param};
+use crate::param::Lengths;
+use crate::{Block, GlobalSlot};
+
+/// The bit that flips each time the last block arrives.
+const PHASE: u32 = 1 << 31;
+
+/// Lets all the blocks of a launch wait for one another. The host passes `()`.
+///
+/// Every launch of a kernel with this parameter is cooperative: its blocks all run at once, and a
+/// grid that is too large for that is refused. `Grid::resident` on the host gives one that fits.
+///
+/// ```
+/// # use cuprim_device::prelude::*;
+/// /// Moves every value one place down, in place.
+/// #[kernel(block = 128)]
+/// fn rotate(block: &mut Block, values: Global<u32>, grid: GridBarrier) {
+///     let next = values.get((block.grid_rank() + 1) % block.grid_size());
+///     grid.sync(block);
+///     values.set(block.grid_rank(), next);
+/// }
+/// ```
+#[derive(Clone, Copy, Debug)]
+pub struct GridBarrier<'a> {
+    arrivals: GlobalSlot<'a, u32>,
+}
+
+impl GridBarrier<'_> {
+    /// Waits for the whole grid, every thread of which must call. Afterwards each thread sees what
+    /// the others wrote before.
+    #[inline(always)]
+    pub fn sync(self, block: &mut Block) {
+        block.sync();
+        if block.is_leader() {
+            // The shares add up to `PHASE`, so the word needs no reset between barriers.
+            let share = if block.index() == 0 { PHASE - (block.count() as u32 - 1) } else { 1 };
+            let arrivals = self.arrivals.atomic();
+            let before = arrivals.ordered(Release).fetch_add(share);
+            while (arrivals.ordered(Acquire).load() ^ before) & PHASE == 0 {}
+        }
+        block.sync();
+    }
+}
+
+// SAFETY: `measure` asks the host for the word that `bind` takes.
+unsafe impl Param for GridBarrier<'_> {
+    type Kind = Lengths<()>;
+    type Bound<'a> = GridBarrier<'a>;
+    const FACTS: Facts = Facts::named("grid barrier");
+
+    fn measure((): (), footprint: &mut Footprint) {
+        footprint.cooperative = true;
+    }
+
+    #[inline(always)]
+    unsafe fn bind<'a>((): (), (): (), entry: &mut Entry<'a>) -> GridBarrier<'a> {
+        // SAFETY: the word is zeroed, aligned and this launch's alone.
+        GridBarrier { arrivals: unsafe { GlobalSlot::new(entry.barrier_word()) } }
+    }
+}

@@ -1,0 +1,129 @@
+//! Nothing is left behind on the back end, whatever fails and in whatever order things are dropped.
+
+use std::any::Any;
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use cuprim::__private::Injector;
+use cuprim::memory::{KIB, Limit, MIB, MemoryInfo, Plain, Pool};
+use cuprim::space::Spilled;
+use cuprim::{Device, Error, Grid, Result, SharedLen, Sum};
+use cuprim_test_kernels::cooperative::relay;
+use cuprim_test_kernels::launch::add_one;
+use cuprim_test_kernels::workloads::staged_sum;
+use cuprim_tests::{Outcome, on_both_back_ends};
+
+type Memory = Arc<Limit<Arc<Pool<Plain>>>>;
+
+/// Uses every part of the back end, and checks each result that it gets as far as.
+fn workload(device: &Device, memory: &Memory) -> Outcome {
+    let (a, b) = (device.stream_with(memory.clone())?, device.stream_with(memory.clone())?);
+    let (c, mut pinned) = (device.stream()?, device.pinned(4)?);
+    let start = a.record()?;
+    let mut values = a.upload(&[0, 1, 2])?;
+    b.launch(add_one, Grid(1).block(3), (&mut values,))?;
+    values.resize(4)?;
+    let mut total = b.scalar(0)?;
+    c.launch(staged_sum, Grid(1), (&values, SharedLen(15 * KIB), &mut total))?;
+    assert_eq!(a.get(&total)?, 6);
+
+    let (graph, sums) = b.capture(|stream| {
+        let (mut sums, mut blocks) = (stream.alloc(4)?, stream.zeroed_scalar()?);
+        let arguments = (&mut values, 1, SharedLen(1), &mut blocks, ());
+        stream.launch(relay::<Spilled>, Grid::resident(2).block(1), arguments)?;
+        cuprim::inclusive_scan(stream, &mut sums, &values, Sum).map(|()| sums)
+    })?;
+    graph.replay()?;
+    c.read_async(&mut pinned, &sums)?;
+    assert_eq!(pinned.as_slice()?, [3, 7, 10, 12]);
+    c.write_async(&mut values, &pinned)?;
+    assert_eq!(a.download(&values)?, [3, 7, 10, 12]);
+    a.record()?.duration_since(&start)?;
+    c.memory_info()?;
+    device.synchronize()
+}
+
+/// Only one call fails, so a second try must succeed.
+fn despite_one_failure<T>(mut attempt: impl FnMut() -> Result<T>) -> Result<T> {
+    match attempt() {
+        Err(Error::OutOfMemory { .. }) => attempt(),
+        Err(Error::Driver(error)) if error.code == Injector::CODE => attempt(),
+        settled => settled,
+    }
+}
+
+fn a_failure_at_each_call_in_turn_leaks_nothing(real: &Device) -> Outcome {
+    let mut failed = BTreeSet::new();
+    for failing_call in 0.. {
+        let (device, injector) = Injector::wrap(real, Some(failing_call));
+        let pool = Arc::new(despite_one_failure(|| Pool::new(Plain::new(&device)))?);
+        let memory = Arc::new(Limit::new(pool.clone(), MIB));
+        despite_one_failure(|| workload(&device, &memory))?;
+        despite_one_failure(|| pool.trim())?;
+        let used = despite_one_failure(|| MemoryInfo::of(&memory))?.used;
+        assert_eq!((used, injector.ledger().live.get("bytes")), (0, None), "call {failing_call}");
+        despite_one_failure(|| device.stream_with(memory.clone())?.alloc::<u8>(1).map(drop))?;
+        drop((device, pool, memory));
+
+        let ledger = injector.ledger();
+        assert!(ledger.live.is_empty(), "call {failing_call}: {ledger:?}");
+        let Some(&call) = ledger.calls.get(failing_call) else { break };
+        failed.insert(call);
+    }
+    // The emulator replays a graph as its separate steps.
+    failed.extend(real.is_emulated().then_some("replay"));
+    let every_call = "allocation code copy download event event_done free_memory graph launch \
+        occupancy pinned pool pool_idle replay seconds_between set_shared_limit stream stream_done \
+        stream_wait synchronize upload word zero";
+    assert_eq!(failed, every_call.split(' ').collect());
+    Ok(())
+}
+
+fn things_may_be_dropped_in_any_order_on_any_thread(real: &Device) -> Outcome {
+    const THINGS: usize = 5;
+    for mut order in 0..(1..=THINGS).product() {
+        let (device, injector) = Injector::wrap(real, None);
+        let stream = device.stream_with(Pool::new(Plain::new(&device))?)?;
+        let (mut buffer, mut pinned) = (stream.zeroed(1)?, device.pinned(1)?);
+        let (graph, ()) =
+            stream.capture(|stream| stream.launch(add_one, Grid(1).block(1), (&mut buffer,)))?;
+        graph.replay()?;
+        device.stream()?.read_async(&mut pinned, &buffer)?;
+        // The kernel goes with the last of the device and the graph.
+        let things: [Box<dyn Any + Send>; THINGS] = [
+            Box::new(device),
+            Box::new(stream),
+            Box::new(buffer),
+            Box::new(graph),
+            Box::new(pinned),
+        ];
+        let mut things = Vec::from(things);
+        for left in (1..=THINGS).rev() {
+            assert!(!injector.ledger().live.is_empty());
+            let thing = things.remove(order % left);
+            order /= left;
+            std::thread::spawn(|| drop(thing)).join().unwrap();
+        }
+        assert!(injector.ledger().live.is_empty(), "{:?}", injector.ledger());
+    }
+    real.synchronize()
+}
+
+fn a_warm_pool_makes_no_call_and_a_warm_launch_only_one(real: &Device) -> Outcome {
+    let (device, injector) = Injector::wrap(real, None);
+    let stream = device.stream_with(Limit::new(Pool::new(Plain::new(&device))?, MIB))?;
+    let step = || stream.launch(add_one, Grid(0).block(1), (&mut stream.alloc(KIB)?,));
+    let mut value = stream.zeroed(1)?;
+    step()?;
+    let warm = injector.ledger().calls.len();
+    step()?;
+    stream.launch(add_one, Grid(1).block(1), (&mut value,))?;
+    assert_eq!(injector.ledger().calls[warm..], ["launch"]);
+    Ok(())
+}
+
+// Unloading code waits for the whole device, which would mean for every other test.
+on_both_back_ends!(a_warm_pool_makes_no_call_and_a_warm_launch_only_one; isolated:
+    a_failure_at_each_call_in_turn_leaks_nothing,
+    things_may_be_dropped_in_any_order_on_any_thread,
+);
