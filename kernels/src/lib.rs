@@ -99,6 +99,15 @@ pub fn fill<U: Pod>(
     map::fill(block, output, count, value, pattern, status);
 }
 
+/// As much of a fill's pattern as one launch carries in its arguments.
+pub type PatternPiece = [u128; 32];
+
+/// Stores a piece of a fill's pattern.
+#[kernel(block = 1)]
+pub fn store_piece(_: &mut Block, piece: PatternPiece, output: Global<PatternPiece>) {
+    output.set(0, piece);
+}
+
 /// Copies, gathers or scatters memory of any type, in units of `U`.
 #[kernel(block = map::THREADS, for(U = [u8, u16, u32, u64, u128]))]
 pub fn permute<U: Pod>(

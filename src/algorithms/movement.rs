@@ -4,10 +4,13 @@ use bytemuck::Zeroable;
 use cuprim_device::Transform;
 use cuprim_device::grid::IndexFormat;
 use cuprim_device::grid::map::TILE;
+use cuprim_kernels::PatternPiece;
 
 use super::items::index_words;
 use super::{Index, Items, ItemsMut, require_len};
-use crate::{AsView, AsViewMut, Grid, Mappable, Numeric, Pod, Result, Stream, View, ViewMut};
+use crate::{
+    AsView, AsViewMut, Buffer, Grid, Mappable, Numeric, Pod, Result, Stream, View, ViewMut,
+};
 
 /// Blocks stride over any more tiles than this.
 const MAX_BLOCKS: usize = 1 << 24;
@@ -36,24 +39,33 @@ const DIVIDES: &str = "the unit divides the size and the address";
 /// Sets every element to `value`.
 pub fn fill<T: Pod>(stream: &Stream, mut output: impl ItemsMut<Item = T>, value: T) -> Result<()> {
     let ((output, count), status) = (output.parts_mut(), stream.status_word()?);
-    let (bytes, whole) = (bytemuck::bytes_of(&value), View::<usize>::default());
+    let bytes = bytemuck::bytes_of(&value);
     with_unit!(size_of::<T>() | output.as_view().as_ptr().0, U => {
         let (output, kernel) = (output.cast::<U>().expect(DIVIDES), cuprim_kernels::fill::<U>);
         if bytes.len() == size_of::<U>() {
             let unit: U = bytemuck::pod_read_unaligned(bytes);
             return stream.launch(kernel, grid(output.len()), (output, count, unit, View::<U>::default(), status));
         }
-        // An upload would wait for the stream, so the pattern goes there as kernel arguments.
-        let mut pattern = stream.alloc::<u128>(bytes.len().div_ceil(16))?;
-        for (index, piece) in bytes.chunks(16).enumerate() {
-            let mut padded = [0; 16];
-            padded[..piece.len()].copy_from_slice(piece);
-            let arguments = (pattern.slice_mut(index..=index)?, whole, u128::from_ne_bytes(padded), View::<u128>::default(), status);
-            stream.launch(cuprim_kernels::fill::<u128>, Grid(1), arguments)?;
-        }
+        let pattern = send_pattern(stream, bytes)?;
         let pattern = pattern.as_view().cast::<U>().expect(DIVIDES).slice(..bytes.len() / size_of::<U>())?;
         stream.launch(kernel, grid(output.len()), (output, count, U::zeroed(), pattern, status))
     })
+}
+
+/// An upload would wait for the stream, so the bytes go to the device as kernel arguments.
+fn send_pattern(stream: &Stream, bytes: &[u8]) -> Result<Buffer<PatternPiece>> {
+    let pieces = bytes.chunks(size_of::<PatternPiece>());
+    let mut pattern = stream.alloc(pieces.len())?;
+    for (index, bytes) in pieces.enumerate() {
+        let mut piece = PatternPiece::zeroed();
+        bytemuck::bytes_of_mut(&mut piece)[..bytes.len()].copy_from_slice(bytes);
+        stream.launch(
+            cuprim_kernels::store_piece,
+            Grid(1),
+            (piece, pattern.slice_mut(index..)?),
+        )?;
+    }
+    Ok(pattern)
 }
 
 /// Writes `first + i * step` at each index `i`. Integers wrap.

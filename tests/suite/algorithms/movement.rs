@@ -45,6 +45,15 @@ fn fill_copy_gather_and_scatter_take_any_type(device: &Device) -> Outcome {
     check_moves::<Wide, u32>(device)
 }
 
+fn fill_takes_an_element_larger_than_a_launchs_arguments(device: &Device) -> Outcome {
+    let stream = device.stream()?;
+    let value: [u16; 2100] = std::array::from_fn(|index| index as u16);
+    let mut output = Padded::output(&stream, 3)?;
+    cuprim::fill(&stream, &mut output, value)?;
+    assert_same(&output.values()?, &[value; 3]);
+    Ok(())
+}
+
 fn check_sequence<T: Numeric + Debug>(device: &Device) -> Outcome {
     let stream = device.stream()?;
     for len in lengths(device, &[2048]) {
@@ -83,6 +92,7 @@ fn a_users_transform_maps(device: &Device) -> Outcome {
 
 on_both_back_ends!(
     fill_copy_gather_and_scatter_take_any_type,
+    fill_takes_an_element_larger_than_a_launchs_arguments,
     sequences_count_in_every_type,
     a_users_transform_maps
 );
