@@ -8,7 +8,8 @@ use crate::{AsView, Buffer, Error, Grid, Result, SharedLen, Sortable, Stream, Vi
 
 /// A shorter part would spend more on finding its first winners than splitting saves.
 const SHORTEST_PART: usize = 2048;
-const WARPS_PER_MULTIPROCESSOR: usize = 64;
+/// As many as run at once.
+const WARPS_PER_MULTIPROCESSOR: usize = 32;
 
 /// The first `k` keys in `order`, sorted, and their indices. Ties go to the lowest index.
 ///

@@ -329,7 +329,7 @@ macro_rules! __instantiate {
     };
 
     (@top_k $name:ident, $key:ty, $threads:expr, $many:literal) => {
-        #[$crate::kernel(block = $threads, min_blocks = if $many { 32 } else { 20 }, for(__K = [$key]))]
+        #[$crate::kernel(block = $threads, min_blocks = if $many { 32 } else { 16 }, for(__K = [$key]))]
         fn $name<__K: $crate::Key>(
             block: &mut $crate::Block,
             plan: top_k::Plan,

@@ -71,6 +71,9 @@ entries!(u64, u128);
 
 /// The best entries so far. Every method is a collective of the warp.
 trait Winners<E> {
+    /// Whether one entry from each lane is enough to set a bar.
+    const BAR_FROM_ONE_OFFER: bool;
+
     /// Takes the entries of `lanes`, and gives the bar that later ones must be below.
     fn take(&mut self, warp: &Warp, entry: E, lanes: u32) -> E;
     fn finish(self, warp: &Warp, write: impl Fn(usize, E));
@@ -82,6 +85,8 @@ struct InLanes<E> {
 }
 
 impl<E: Entry> Winners<E> for InLanes<E> {
+    const BAR_FROM_ONE_OFFER: bool = true;
+
     #[inline(always)]
     fn take(&mut self, warp: &Warp, entry: E, mut lanes: u32) -> E {
         if lanes.count_ones() > MOST_INSERTIONS {
@@ -178,6 +183,8 @@ fn merge_bitonic<E: Entry>(warp: &Warp, entries: Shared<E>, mut run: u32) {
 }
 
 impl<E: Entry> Winners<E> for InShared<'_, E> {
+    const BAR_FROM_ONE_OFFER: bool = false;
+
     #[inline(always)]
     fn take(&mut self, warp: &Warp, entry: E, lanes: u32) -> E {
         if lanes >> warp.lane() & 1 != 0 {
@@ -260,11 +267,11 @@ pub fn run<K: Key, const MANY: bool>(
 }
 
 #[inline(always)]
-fn stream<K: Key, E: Entry>(
+fn stream<K: Key, E: Entry, W: Winners<E>>(
     warp: &Warp,
     keys: &[K],
     descending: bool,
-    mut winners: impl Winners<E>,
+    mut winners: W,
     write: impl Fn(usize, u32),
 ) {
     let (count, width) = (tile::fitting(64, size_of::<K>(), MAX_HELD), tile::per_access::<K>());
@@ -285,19 +292,32 @@ fn stream<K: Key, E: Entry>(
                 hopeful &= !(u32::from(at > last) << slot);
             }
         }
-        if let Some(bar_key) = bar_key {
-            let passing = |descending| {
-                let mut passing = 0;
-                for slot in 0..count {
-                    let bit =
-                        if held[slot].may_precede(bar_key, descending) { 1 << slot } else { 0 };
-                    passing = arch::opaque(passing | bit);
-                }
-                passing
-            };
-            hopeful &= if descending { passing(true) } else { passing(false) };
-        }
         let before = bar;
+        if W::BAR_FROM_ONE_OFFER && start == 0 {
+            // The lanes' best keys set a bar that few of the others pass.
+            let (slot, key) = if descending {
+                likely_best(&held, count, hopeful, true)
+            } else {
+                likely_best(&held, count, hopeful, false)
+            };
+            let entry = E::new(key.place(descending), offset(slot) as u32);
+            bar = winners.take(warp, if hopeful == 0 { E::WORST } else { entry }, warp.mask());
+            hopeful &= !(1 << slot);
+            // Within the bar's own tile, a key that ties with it may be the earlier.
+            if let Some(&bar_key) = keys.get(bar.position() as usize) {
+                hopeful &= !if descending {
+                    marked(&held, count, |key| bar_key.is_greater(key))
+                } else {
+                    marked(&held, count, |key| bar_key.is_less(key))
+                };
+            }
+        } else if let Some(bar_key) = bar_key {
+            hopeful &= if descending {
+                marked(&held, count, |key| key.may_precede(bar_key, true))
+            } else {
+                marked(&held, count, |key| key.may_precede(bar_key, false))
+            };
+        }
         while warp.any(hopeful != 0) {
             // Reading a key again costs less than picking it out of the registers.
             let mut entry = E::WORST;
@@ -316,4 +336,31 @@ fn stream<K: Key, E: Entry>(
         }
     }
     winners.finish(warp, |rank, entry| write(rank, entry.position()));
+}
+
+/// A bit for each of the first `count` keys that passes `test`.
+#[inline(always)]
+fn marked<K: Key>(held: &[K; MAX_HELD], count: usize, test: impl Fn(K) -> bool) -> u32 {
+    let mut marks = 0;
+    for slot in 0..count {
+        marks = arch::opaque(marks | if test(held[slot]) { 1 << slot } else { 0 });
+    }
+    marks
+}
+
+/// The best of the keys that have a bit in `exist`, and its slot. A NaN can mislead it.
+#[inline(always)]
+fn likely_best<K: Key>(
+    held: &[K; MAX_HELD],
+    count: usize,
+    exist: u32,
+    descending: bool,
+) -> (usize, K) {
+    let (mut best, mut key) = (0, held[0]);
+    for slot in 1..count {
+        if (exist >> slot & 1 != 0) & held[slot].may_precede(key, descending) {
+            (best, key) = (slot as u32, held[slot]);
+        }
+    }
+    (best as usize, key)
 }

@@ -69,6 +69,18 @@ fn rows_that_keep_improving_or_never_do(device: &Device) -> Outcome {
     Ok(())
 }
 
+/// The first bar comes from the lanes' best keys, and others that tie with it may be earlier.
+fn ties_with_the_first_bar_go_to_the_lowest_index(device: &Device) -> Outcome {
+    for (row_len, k) in [(40, 8), (300, 32), (512, 8), (1024, 3)] {
+        for distinct in [2, 40] {
+            let keys = random(k as u64, 8 * row_len, |random| random.below(distinct) as f32);
+            check(device, &keys, row_len, k, Order::Ascending)?;
+            check(device, &keys, row_len, k, Order::Descending)?;
+        }
+    }
+    Ok(())
+}
+
 fn a_long_row_is_finished_in_several_steps(device: &Device) -> Outcome {
     let (len, k) = if device.is_emulated() { (140_000, 1024) } else { (3_000_001, 32) };
     check(device, &random(9, len, |random| random.below(50_000)), len, k, Order::Descending)
@@ -78,5 +90,6 @@ on_both_back_ends!(
     every_key_type_gives_the_start_of_a_stable_sort,
     every_k_and_row_length_works,
     rows_that_keep_improving_or_never_do,
+    ties_with_the_first_bar_go_to_the_lowest_index,
     a_long_row_is_finished_in_several_steps,
 );
