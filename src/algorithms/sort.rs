@@ -1,7 +1,7 @@
 //! Stable radix sorts. Each takes one copy of its input as scratch, and a little more.
 
 use cuprim_device::grid::instances::PassKernel;
-use cuprim_device::grid::sort::{Pass, histogram_len, passes, staging, state_len, tile_len};
+use cuprim_device::grid::sort::{Pass, Shape, histogram_len, passes, state_len};
 
 use super::items::index_words;
 use super::movement::{copy_parts, permute};
@@ -10,33 +10,40 @@ use crate::{
     AsView, AsViewMut, Buffer, Grid, Pod, Result, SharedLen, Sortable, Stream, View, ViewMut,
 };
 
+/// From this size on, two 4-byte indices for each value keep the scratch within a tenth of a copy.
+const LARGE_VALUE: usize = 96;
+
 /// Sorts keys in place. Keys that tie, such as the two zeros, keep their order, and no key's bits change.
 pub fn sort<K: Sortable<Home>, Home>(
     stream: &Stream,
     mut keys: impl ItemsMut<Item = K>,
     order: Order,
 ) -> Result<()> {
-    run(stream, K::pass_kernels().0, keys.parts_mut(), None, order)
+    run(stream, K::pass_kernels().keys, keys.parts_mut(), None, order)
 }
 
 /// Like [`sort`], with an equally long array of any `Pod` that moves with the keys.
 ///
-/// Values of 4 or 8 bytes, aligned to that, travel through the passes. Others are moved once at the
-/// end, by 32-bit indices that cost 8 more bytes of scratch each.
+/// Values of 4 or 8 bytes, aligned to that, are the quickest. Those of 96 bytes or more are moved
+/// once at the end, by 32-bit indices.
 pub fn sort_pairs<K: Sortable<Home>, V: Pod, Home>(
     stream: &Stream,
     mut keys: impl ItemsMut<Item = K>,
     mut values: impl AsViewMut<Item = V>,
     order: Order,
 ) -> Result<()> {
-    let ((keys, count), mut values, (_, narrow, wide)) =
+    let ((keys, count), mut values, kernels) =
         (keys.parts_mut(), values.as_view_mut(), K::pass_kernels());
     require_len(keys.len(), values.len())?;
     if let (4, Some(values)) = (size_of::<V>(), values.as_view_mut().cast()) {
-        return run(stream, narrow, (keys, count), Some(values), order);
+        return run(stream, kernels.narrow, (keys, count), Some(values), order);
     }
     if let (8, Some(values)) = (size_of::<V>(), values.as_view_mut().cast()) {
-        return run(stream, wide, (keys, count), Some(values), order);
+        return run(stream, kernels.wide, (keys, count), Some(values), order);
+    }
+    if size_of::<V>() < LARGE_VALUE {
+        let bytes = values.cast().expect("any `Pod` is bytes");
+        return run(stream, kernels.bytes, (keys, count), Some(bytes), order);
     }
     require_32_bit_indices("sort_pairs with values of this size", keys.len())?;
     let mut moved = stream.alloc::<V>(values.len())?;
@@ -74,7 +81,8 @@ fn sort_with_sources<K: Sortable<Home>, Home>(
 ) -> Result<Buffer<u32>> {
     let mut sources = stream.alloc(keys.0.len())?;
     sequence(stream, &mut sources, 0u32, 1)?;
-    run(stream, K::pass_kernels().1, keys, Some(sources.as_view_mut()), order).map(|()| sources)
+    run(stream, K::pass_kernels().narrow, keys, Some(sources.as_view_mut()), order)
+        .map(|()| sources)
 }
 
 fn run<K: Sortable<Home>, V: Pod, Home>(
@@ -84,9 +92,9 @@ fn run<K: Sortable<Home>, V: Pod, Home>(
     values: Option<ViewMut<V>>,
     order: Order,
 ) -> Result<()> {
-    let (value_size, values) =
-        (if values.is_some() { size_of::<V>() } else { 0 }, values.unwrap_or_default());
-    let tiles = keys.len().div_ceil(tile_len::<K>(value_size)).max(1);
+    let (shape, values) = (Shape::of::<K, V>(values.is_some()), values.unwrap_or_default());
+    let tiles = keys.len().div_ceil(shape.tile_len()).max(1);
+    let value_size = (values.len() * size_of::<V>() / keys.len().max(1)) as u32;
     let (mut spare_keys, mut spare_values) =
         (stream.alloc::<K>(keys.len())?, stream.alloc::<V>(values.len())?);
     let (mut state, status, descending) =
@@ -110,7 +118,7 @@ fn run<K: Sortable<Home>, V: Pod, Home>(
         (from, to) = (to, from);
     }
     for index in 0..passes::<K>() as u32 {
-        let (pass, staging) = (Pass { index, descending }, staging::<K>(value_size));
+        let (pass, staging) = (Pass { index, descending, value_size }, shape.staging);
         stream.launch(
             kernel,
             Grid(tiles),

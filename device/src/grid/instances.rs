@@ -82,6 +82,15 @@ pub type TopKKernel<K> = Kernel<(
     Status,
 )>;
 
+/// A sort's pass for keys alone, for 4-byte values, for 8-byte values, and for the bytes of others.
+#[derive(Debug)]
+pub struct PassKernels<K> {
+    pub keys: PassKernel<K, u32>,
+    pub narrow: PassKernel<K, u32>,
+    pub wide: PassKernel<K, u64>,
+    pub bytes: PassKernel<K, u8>,
+}
+
 /// Items for which the reduction `R` has been compiled.
 #[diagnostic::on_unimplemented(
     message = "this reduction is not compiled for `{Self}`",
@@ -132,9 +141,8 @@ pub trait Mappable<F: Transform<Self>, Home>: Pod {
 pub trait Sortable<Home>: Key + Reducible<Least, Home> + Reducible<Greatest, Home> {
     #[doc(hidden)]
     fn histogram_kernel() -> HistogramKernel<Self>;
-    /// For keys alone, for 4-byte values and for 8-byte values.
     #[doc(hidden)]
-    fn pass_kernels() -> (PassKernel<Self, u32>, PassKernel<Self, u32>, PassKernel<Self, u64>);
+    fn pass_kernels() -> PassKernels<Self>;
     #[doc(hidden)]
     fn top_k_kernel(many: bool) -> TopKKernel<Self>;
 }

@@ -285,7 +285,7 @@ macro_rules! __instantiate {
             }
 
             $crate::__instantiate!(@pass sort_keys, $key, [u32], false);
-            $crate::__instantiate!(@pass sort_pairs, $key, [u32, u64], true);
+            $crate::__instantiate!(@pass sort_pairs, $key, [u32, u64, u8], true);
             $crate::__instantiate!(@top_k top_few, $key, top_k::FEW_THREADS, false);
             $crate::__instantiate!(@top_k top_many, $key, top_k::MANY_THREADS, true);
 
@@ -294,13 +294,13 @@ macro_rules! __instantiate {
                     $crate::Kernel::of(count_digits::<$key>)
                 }
 
-                fn pass_kernels() -> (
-                    instances::PassKernel<Self, u32>,
-                    instances::PassKernel<Self, u32>,
-                    instances::PassKernel<Self, u64>,
-                ) {
-                    use $crate::Kernel;
-                    (Kernel::of(sort_keys::<$key, u32>), Kernel::of(sort_pairs::<$key, u32>), Kernel::of(sort_pairs::<$key, u64>))
+                fn pass_kernels() -> instances::PassKernels<Self> {
+                    instances::PassKernels {
+                        keys: $crate::Kernel::of(sort_keys::<$key, u32>),
+                        narrow: $crate::Kernel::of(sort_pairs::<$key, u32>),
+                        wide: $crate::Kernel::of(sort_pairs::<$key, u64>),
+                        bytes: $crate::Kernel::of(sort_pairs::<$key, u8>),
+                    }
                 }
 
                 fn top_k_kernel(many: bool) -> instances::TopKKernel<Self> {
@@ -311,7 +311,7 @@ macro_rules! __instantiate {
     };
 
     (@pass $name:ident, $key:ty, [$($value:ty),*], $pairs:literal) => {
-        #[$crate::kernel(block = sort::THREADS, min_blocks = sort::resident::<__K>(if $pairs { size_of::<__V>() } else { 0 }), for(__K = [$key], __V = [$($value),*]))]
+        #[$crate::kernel(block = sort::THREADS, min_blocks = sort::Shape::of::<__K, __V>($pairs).resident, for(__K = [$key], __V = [$($value),*]))]
         fn $name<__K: $crate::Key, __V: $crate::Pod>(
             block: &mut $crate::Block,
             pass: sort::Pass,
@@ -320,7 +320,7 @@ macro_rules! __instantiate {
             count: &[usize],
             sorted_keys: $crate::Global<__K>,
             sorted_values: $crate::Global<__V>,
-            staging: sort::Staging<__K, __V>,
+            staging: sort::Staging<__K>,
             state: $crate::Global<u64>,
             status: Report,
         ) {

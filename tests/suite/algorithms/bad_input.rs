@@ -69,11 +69,20 @@ fn scratch_over_the_limit_is_refused_before_any_output_is_touched(device: &Devic
     refused(cuprim::segmented_reduce(tight, &mut output, &input, &offsets, 0, Sum));
     refused(cuprim::top_k(tight, &input, 8, UP).map(drop));
     // Each limit lets one more of the sort's allocations through.
-    for limit in [0, 610_000, 810_000, 1_010_000, 1_210_000] {
+    for limit in [0, 210_000, 801_000] {
         let tight = &device.stream_with(Limit::new(Plain::new(device), limit))?;
         refused(cuprim::sort_pairs(tight, &mut output, &mut pairs, UP));
         assert_eq!(tight.memory_info()?.used, 0);
     }
+    // Large values are sorted by way of indices.
+    let large_values = vec![[7u64; 12]; 50_000];
+    let mut large = stream.upload(&large_values)?;
+    for limit in [0, 4_810_000, 5_010_000, 5_210_000, 5_401_000] {
+        let tight = &device.stream_with(Limit::new(Plain::new(device), limit))?;
+        refused(cuprim::sort_pairs(tight, &mut output, &mut large, UP));
+        assert_eq!(tight.memory_info()?.used, 0);
+    }
+    assert_same(&stream.download(&large)?, &large_values);
     assert_same(&stream.download(&output)?, &values);
     assert_same(&stream.download(&pairs)?, &maps(2, 50_000));
     Ok(())

@@ -63,5 +63,17 @@ fn gpu_takes_more_than_2_to_the_32_elements() -> Outcome {
         Sum,
     )?;
     assert_eq!(stream.download(output.slice(..2)?)?, [2, 3]);
+    drop(output);
+
+    // An odd step visits every word once, and then the first five again.
+    const STEP: u32 = 0x9E37_79B1;
+    cuprim::sequence(stream, &mut words, 0, STEP)?;
+    cuprim::sort(stream, &mut words, Order::Ascending)?;
+    let probes = random(1, 100_000, |random| random.next_u32());
+    let repeats_below = |word| (0..5).filter(|&i| STEP.wrapping_mul(i) < word).count();
+    let places: Vec<_> = probes.iter().map(|&word| word as usize + repeats_below(word)).collect();
+    let mut found = stream.alloc(probes.len())?;
+    cuprim::gather(stream, &mut found, &words, stream.upload(&places)?)?;
+    assert_same(&stream.download(&found)?, &probes);
     Ok(())
 }

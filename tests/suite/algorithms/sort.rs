@@ -1,6 +1,7 @@
 use std::fmt::Debug;
 
-use cuprim::{Builtin, Device, Numeric, Order, Pod, Sortable};
+use cuprim::memory::{Limit, Plain};
+use cuprim::{Buffer, Builtin, Device, Numeric, Order, Pod, Scalar, Sortable, Stream, counted};
 use cuprim_test_kernels::custom::Tagged;
 use cuprim_tests::*;
 
@@ -30,10 +31,10 @@ fn check<K: Sortable<Home> + Sample, Home>(device: &Device, keys: &[K], order: O
 }
 
 fn check_key<K: Sortable<Home> + Sample, Home>(device: &Device) -> Outcome {
-    let len = if device.is_emulated() { 9001 } else { 100_001 };
+    let len = if device.is_emulated() { 13_001 } else { 100_001 };
     check(device, &K::awkward(1, len), Order::Ascending)?;
     check(device, &K::awkward(2, 1000), Order::Descending)?;
-    check_pairs(device, &K::awkward(3, 4000), &u64::awkward(4, 4000), Order::Descending)
+    check_pairs(device, &K::awkward(3, 7000), &u64::awkward(4, 7000), Order::Descending)
 }
 
 fn check_number<K: Numeric + Sample>(device: &Device) -> Outcome {
@@ -47,26 +48,76 @@ fn every_key_type_sorts_stably_both_ways(device: &Device) -> Outcome {
 }
 
 fn every_length_sorts(device: &Device) -> Outcome {
-    let mut lengths = lengths(device, &[6656, 7168]).into_iter().chain([70_000]);
+    let mut lengths = lengths(device, &[7168, 12_288]).into_iter().chain([70_000]);
     lengths.try_for_each(|len| check(device, &f32::awkward(len as u64, len), Order::Descending))
 }
 
 fn equal_and_ordered_keys_sort(device: &Device) -> Outcome {
-    check(device, &[u32::MAX; 9000], Order::Ascending)?;
-    check(device, &(0..9000).collect::<Vec<u32>>(), Order::Descending)
+    check(device, &[u32::MAX; 13_000], Order::Ascending)?;
+    check(device, &(0..13_000).collect::<Vec<u32>>(), Order::Descending)
+}
+
+/// Seeded values of any type.
+fn any_values<V: Pod>(len: usize) -> Vec<V> {
+    let bytes = random(6, len * size_of::<V>(), |random| random.next_u32() as u8);
+    bytes.chunks(size_of::<V>()).map(bytemuck::pod_read_unaligned).collect()
 }
 
 fn values_of_any_size_follow_their_keys(device: &Device) -> Outcome {
-    let keys = i32::awkward(5, 6001);
-    check_pairs(device, &keys, &f32::awkward(6, 6001), Order::Ascending)?;
-    check_pairs(device, &keys, &u8::awkward(7, 6001), Order::Ascending)?;
-    check_pairs(device, &keys, &maps(8, 6001), Order::Descending)?;
-    check_pairs::<i32, Tagged, _>(device, &[], &[], Order::Descending)
+    fn check<V: Pod + Debug>(device: &Device, len: usize) -> Outcome {
+        check_pairs(device, &u8::awkward(5, len), &any_values::<V>(len), Order::Ascending)
+    }
+    for len in [0, 1, 13_000, 13_001] {
+        check::<u8>(device, len)?;
+        check::<u16>(device, len)?;
+        check::<[u8; 4]>(device, len)?;
+        check::<[u8; 95]>(device, len)?;
+        check::<[u64; 4]>(device, len)?;
+        check::<[u64; 12]>(device, len)?;
+    }
+    let keys = i32::awkward(5, 13_001);
+    check_pairs(device, &keys, &f32::awkward(6, keys.len()), Order::Ascending)?;
+    check_pairs(device, &keys, &maps(8, keys.len()), Order::Descending)?;
+    check_pairs(device, &f64::awkward(9, 7000), &Tagged::awkward(10, 7000), Order::Descending)
+}
+
+/// Scratch is sized by the memory and not by the count, so a short count keeps these quick.
+fn check_scratch<K: Sortable<Home>, Home>(device: &Device) -> Outcome {
+    const LEN: usize = 1 << 19;
+    fn tight(device: &Device, item_size: usize) -> cuprim::Result<Stream> {
+        device.stream_with(Limit::new(Plain::new(device), LEN * item_size * 11 / 10))
+    }
+    fn with_values<K: Sortable<Home>, V: Pod, Home>(
+        keys: &mut Buffer<K>,
+        count: &Scalar<usize>,
+    ) -> Outcome {
+        let stream = tight(keys.stream().device(), size_of::<K>() + size_of::<V>())?;
+        let values = keys.stream().zeroed::<V>(LEN)?;
+        cuprim::sort_pairs(&stream, counted(keys, count), values, Order::Ascending)?;
+        stream.synchronize()
+    }
+    let stream = device.stream()?;
+    let (mut keys, count) = (stream.zeroed::<K>(LEN)?, stream.upload(&[10])?.try_into()?);
+    cuprim::sort(&tight(device, size_of::<K>())?, counted(&mut keys, &count), Order::Ascending)?;
+    with_values::<K, u8, Home>(&mut keys, &count)?;
+    with_values::<K, u16, Home>(&mut keys, &count)?;
+    with_values::<K, u32, Home>(&mut keys, &count)?;
+    with_values::<K, u64, Home>(&mut keys, &count)?;
+    with_values::<K, [u32; 3], Home>(&mut keys, &count)?;
+    with_values::<K, [u64; 12], Home>(&mut keys, &count)
+}
+
+fn scratch_is_within_a_copy_and_a_tenth_at_every_width(device: &Device) -> Outcome {
+    check_scratch::<u8, _>(device)?;
+    check_scratch::<f32, _>(device)?;
+    check_scratch::<Tagged, _>(device)?;
+    check_scratch::<f64, _>(device)
 }
 
 on_both_back_ends!(
     every_key_type_sorts_stably_both_ways,
     every_length_sorts,
     equal_and_ordered_keys_sort,
-    values_of_any_size_follow_their_keys
+    values_of_any_size_follow_their_keys,
+    scratch_is_within_a_copy_and_a_tenth_at_every_width,
 );

@@ -1,0 +1,128 @@
+//! Where a tile's run of one digit goes, from what the tiles before it publish.
+//!
+//! A tile has a 32-bit word for each digit: a stamp above a number. The number is first the run's
+//! length, and then the low bits of the place in the output after the run. Every pass writes every
+//! word and moves the stamp on by two, so the words are zeroed only once. When places outgrow the
+//! words, every so many tiles one also publishes its whole place, as an anchor for those that follow.
+
+use super::{DIGITS, MAX_ROWS, THREADS};
+use crate::{Atomic, Global, arch};
+
+pub(super) const MAX_LOOK_AHEAD: usize = 4;
+
+const STAMP_SHIFT: u32 = 30;
+const NUMBER: u32 = (1 << STAMP_SHIFT) - 1;
+/// Stamps, counted from the one that the last pass left.
+const LENGTH: u32 = 1 << STAMP_SHIFT;
+const END: u32 = 2 << STAMP_SHIFT;
+
+/// The tiles from one anchor to the next.
+const ANCHOR_STEP: usize = NUMBER as usize / (THREADS * MAX_ROWS);
+/// An anchor has its pass above its place.
+const PASS_SHIFT: u32 = 56;
+
+/// In `u64`s.
+pub(super) const fn len(tiles: usize) -> usize {
+    tiles * DIGITS / 2 + tiles.div_ceil(ANCHOR_STEP) * DIGITS
+}
+
+/// One tile's link in one digit's chain.
+pub(super) struct Link<'a> {
+    /// The words run forwards from the start, and the anchors backwards from the end.
+    pub(super) chain: Global<'a, u64>,
+    /// No place is greater.
+    pub(super) capacity: usize,
+    pub(super) pass: u32,
+    pub(super) tile: u32,
+    pub(super) digit: usize,
+}
+
+impl<'a> Link<'a> {
+    /// The first tile publishes no length, so no search passes it.
+    #[inline(always)]
+    pub(super) fn publish_length(&self, len: u32) {
+        if self.tile > 0 {
+            self.publish(LENGTH | len);
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn publish_place(&self, place: u64, len: u32) {
+        self.publish(END | (place as u32).wrapping_add(len) & NUMBER);
+        if self.needs_anchors() && (self.tile as usize).is_multiple_of(ANCHOR_STEP) {
+            self.anchor(self.tile).store(u64::from(self.pass + 1) << PASS_SHIFT | place);
+        }
+    }
+
+    /// The place in the output where the run starts, for any tile but the first.
+    #[inline(always)]
+    pub(super) fn find_place(&self, look_ahead: usize) -> u64 {
+        let low = self.look_back(look_ahead);
+        let anchor = if self.needs_anchors() { self.wait_for_anchor() } else { 0 };
+        anchor + u64::from(low.wrapping_sub(anchor as u32) & NUMBER)
+    }
+
+    #[inline(always)]
+    fn word(&self, tile: u32) -> Atomic<'a, u32> {
+        let words = self.chain.cast::<u32>().expect("a `u64` is two words");
+        words.atomic(tile as usize * DIGITS + self.digit)
+    }
+
+    /// The anchor at or before `tile`.
+    #[inline(always)]
+    fn anchor(&self, tile: u32) -> Atomic<'a, u64> {
+        let later = (tile / ANCHOR_STEP as u32) as usize * DIGITS + self.digit;
+        self.chain.atomic(self.chain.len() - 1 - later)
+    }
+
+    #[inline(always)]
+    fn needs_anchors(&self) -> bool {
+        self.capacity > NUMBER as usize
+    }
+
+    #[inline(always)]
+    fn last_stamp(&self) -> u32 {
+        self.pass.wrapping_mul(END)
+    }
+
+    #[inline(always)]
+    fn publish(&self, word: u32) {
+        self.word(self.tile).store(word.wrapping_add(self.last_stamp()));
+    }
+
+    /// The bits of the place that are in `NUMBER`. The others have no meaning.
+    #[inline(always)]
+    fn look_back(&self, look_ahead: usize) -> u32 {
+        let (mut sum, mut tile) = (0u32, self.tile);
+        loop {
+            let mut seen = [0; MAX_LOOK_AHEAD];
+            for back in 0..look_ahead {
+                seen[back] = self.word(tile.saturating_sub(1 + back as u32)).load();
+            }
+            for back in 0..look_ahead {
+                let word = seen[back].wrapping_sub(self.last_stamp());
+                if word < LENGTH {
+                    arch::sleep(100);
+                    break;
+                }
+                sum = sum.wrapping_add(word);
+                if word >= END {
+                    return sum;
+                }
+                tile -= 1;
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn wait_for_anchor(&self) -> u64 {
+        let anchor = self.anchor(self.tile - 1);
+        loop {
+            let seen = anchor.load();
+            if seen >> PASS_SHIFT > self.pass.into() {
+                return seen & ((1 << PASS_SHIFT) - 1);
+            }
+            arch::sleep(100);
+        }
+    }
+}
