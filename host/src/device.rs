@@ -123,6 +123,11 @@ impl Device {
         if self == other { Ok(()) } else { Err(Error::WrongDevice { what }) }
     }
 
+    #[inline]
+    pub(crate) fn has_faulted(&self) -> bool {
+        self.0.fault.get().is_some()
+    }
+
     /// For calls that may never reach the back end, which reports a fault by itself.
     #[inline]
     pub(crate) fn require_no_fault(&self) -> Result<()> {

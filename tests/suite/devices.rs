@@ -18,9 +18,10 @@ fn everything_works_from_any_thread(device: &Device) -> Outcome {
     let stream = elsewhere(|| device.stream())?;
     let mut values = elsewhere(|| stream.upload(&[1u32, 2]))?;
     elsewhere(|| stream.launch(add_one, Grid(1).block(2), (&mut values,)))?;
+    elsewhere(|| values.resize(3))?;
     let event = elsewhere(|| stream.record())?;
     elsewhere(move || event.synchronize())?;
-    assert_eq!(elsewhere(|| stream.download(&values))?, [2, 3]);
+    assert_eq!(elsewhere(|| stream.download(&values))?, [2, 3, 0]);
     elsewhere(move || drop(stream));
     elsewhere(move || drop(values));
     device.synchronize()

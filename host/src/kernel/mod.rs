@@ -73,11 +73,19 @@ pub struct Attributes {
 }
 
 impl Device {
-    #[inline]
+    #[inline(always)]
     fn loaded(&self, info: &'static KernelInfo) -> Result<&Loaded> {
+        match self.kernels().get(info.number()) {
+            Some(loaded) if !self.has_faulted() => Ok(loaded),
+            _ => self.load_first(info),
+        }
+    }
+
+    #[cold]
+    fn load_first(&self, info: &'static KernelInfo) -> Result<&Loaded> {
         self.require_no_fault()?;
         let load = || Ok(Loaded::new(self.backend().load(info)?, info.path, Some(info)));
-        self.kernels().get(info.number(), load)
+        self.kernels().get_or_load(info.number(), load)
     }
 }
 

@@ -19,25 +19,32 @@ impl<T> Table<T> {
         Self { rows: std::array::from_fn(|_| OnceLock::new()) }
     }
 
-    /// Threads that want the same number wait for one load. A failure is not remembered.
     #[inline]
-    pub(crate) fn get(&self, number: usize, load: impl FnOnce() -> Result<T>) -> Result<&T> {
-        let row = (number | 1).ilog2() as usize;
-        let vacant = |_| Entry { loaded: OnceLock::new(), loading: Mutex::new(()) };
-        let entries = self.rows[row].get_or_init(|| (0..1 << row).map(vacant).collect());
-        let entry = &entries[number - (1 << row)];
-        entry.loaded.get().map_or_else(|| entry.load(load), Ok)
+    pub(crate) fn get(&self, number: usize) -> Option<&T> {
+        let (row, column) = place(number);
+        self.rows.get(row)?.get()?.get(column)?.loaded.get()
     }
-}
 
-impl<T> Entry<T> {
-    #[cold]
-    fn load(&self, load: impl FnOnce() -> Result<T>) -> Result<&T> {
-        let _alone = lock(&self.loading);
-        if let Some(loaded) = self.loaded.get() {
+    /// Threads that want the same number wait for one load. A failure is not remembered.
+    pub(crate) fn get_or_load(
+        &self,
+        number: usize,
+        load: impl FnOnce() -> Result<T>,
+    ) -> Result<&T> {
+        let (row, column) = place(number);
+        let vacant = |_| Entry { loaded: OnceLock::new(), loading: Mutex::new(()) };
+        let entry = &self.rows[row].get_or_init(|| (0..1 << row).map(vacant).collect())[column];
+        let _alone = lock(&entry.loading);
+        if let Some(loaded) = entry.loaded.get() {
             return Ok(loaded);
         }
         let loaded = load()?;
-        Ok(self.loaded.get_or_init(|| loaded))
+        Ok(entry.loaded.get_or_init(|| loaded))
     }
+}
+
+#[inline]
+fn place(number: usize) -> (usize, usize) {
+    let row = (number | 1).ilog2() as usize;
+    (row, number - (1 << row))
 }

@@ -65,22 +65,25 @@ impl FreeList {
         merged.chain(other.recent).for_each(|piece| self.merge(piece, slabs));
     }
 
-    pub(super) fn merge(&mut self, mut piece: Piece, slabs: &Slabs) {
-        let end = piece.address + piece.bytes;
-        if let Some(&bytes) = self.by_address.get(&end)
-            && !slabs.contains_key(&end)
-        {
-            self.remove(Piece { address: end, bytes });
-            piece.bytes += bytes;
+    pub(super) fn merge(&mut self, Piece { address, mut bytes }: Piece, slabs: &Slabs) {
+        let end = address + bytes;
+        let joins = |boundary| !slabs.contains_key(&boundary);
+        // One search finds both neighbours.
+        let mut nearest = self.by_address.range_mut(..=end).rev().peekable();
+        let above = nearest.next_if(|(start, _)| **start == end).filter(|_| joins(end));
+        let above = above.map(|(_, &mut bytes)| Piece { address: end, bytes });
+        bytes += above.map_or(0, |above| above.bytes);
+        match nearest.next() {
+            Some((&start, below)) if start + *below == address && joins(address) => {
+                self.by_size.remove(&(*below, start));
+                *below += bytes;
+                self.by_size.insert((*below, start));
+            }
+            _ => self.insert(Piece { address, bytes }),
         }
-        if let Some((&address, &bytes)) = self.by_address.range(..piece.address).next_back()
-            && address + bytes == piece.address
-            && !slabs.contains_key(&piece.address)
-        {
-            self.remove(Piece { address, bytes });
-            piece = Piece { address, bytes: bytes + piece.bytes };
+        if let Some(above) = above {
+            self.remove(above);
         }
-        self.insert(piece);
     }
 
     fn merge_recent(&mut self, slabs: &Slabs) {
@@ -89,13 +92,16 @@ impl FreeList {
         }
     }
 
+    /// Cuts from the top, so that what is left keeps its address.
     fn take_best_fit(&mut self, wanted: usize) -> Option<usize> {
-        let &(bytes, address) = self.by_size.range((wanted, 0)..).next()?;
-        self.remove(Piece { address, bytes });
-        if bytes > wanted {
-            self.insert(Piece { address: address + wanted, bytes: bytes - wanted });
+        let (bytes, address) = self.by_size.extract_if((wanted, 0).., |_| true).next()?;
+        let left = bytes - wanted;
+        if left == 0 {
+            self.by_address.remove(&address);
+        } else {
+            self.insert(Piece { address, bytes: left });
         }
-        Some(address)
+        Some(address + left)
     }
 
     fn insert(&mut self, Piece { address, bytes }: Piece) {
