@@ -1,7 +1,9 @@
 //! Times cuprim and its CUDA C++ peers in one run. `docs/performance.md` has the method.
 
 mod algorithms;
+mod allocation;
 mod copies;
+mod graphs;
 mod harness;
 mod host;
 mod locks;
@@ -36,7 +38,15 @@ fn main() -> Result<()> {
     let bench = Bench::new(options.filters)?;
     eprintln!("device: {}", bench.stream.device().name());
     println!("case\tpeer\tcuprim_us\tpeer_us\tratio");
-    for group in [copies::run, sweep::run, host::run, locks::run, algorithms::run] {
+    for group in [
+        copies::run,
+        sweep::run,
+        host::run,
+        allocation::run,
+        graphs::run,
+        locks::run,
+        algorithms::run,
+    ] {
         group(&bench)?;
     }
     ensure!(bench.has_reported(), "no case matches the filter");

@@ -15,7 +15,7 @@ use crate::tools::{NVCC, Tools};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Choice {
     All,
-    /// Leave out CUB and RAFT, which must be downloaded and take minutes to compile.
+    /// Leave out CUB, RAFT and RMM, which must be downloaded and take minutes to compile.
     NvccOnly,
 }
 
@@ -34,7 +34,7 @@ pub fn build(tools: &Tools, choice: Choice) -> Result<PathBuf> {
     let headers = files(&sources(), &["cuh"])?;
     for source in files(&sources(), &["cu"])? {
         let name = source.file_stem().unwrap_or_default().to_string_lossy();
-        let needs_rapids = matches!(&*name, "cub" | "raft");
+        let needs_rapids = matches!(&*name, "cub" | "raft" | "rmm");
         if needs_rapids && choice == Choice::NvccOnly {
             continue;
         }
@@ -58,10 +58,10 @@ pub fn build(tools: &Tools, choice: Choice) -> Result<PathBuf> {
             // Their hundreds of kernels would otherwise take much of the bundle.
             nvcc.arg("--compress-mode=size");
             let rapids = Rapids::install(tools)?;
-            if name == "raft" {
-                rapids.add_raft(&mut nvcc, &folder)?;
-            } else {
+            if name == "cub" {
                 rapids.add_cub(&mut nvcc);
+            } else {
+                rapids.add_raft_and_rmm(&mut nvcc, &folder)?;
             }
         }
         output(nvcc.arg(&source).arg("-o").arg(&library))?;

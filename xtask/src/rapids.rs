@@ -32,7 +32,7 @@ impl Rapids {
         pip.args(["-m", "pip", "install", "--quiet", "--no-deps", "--only-binary=:all:"]);
         output(pip.arg("--target").arg(&folder).args(WHEELS)).map_err(|error| {
             Missing(format!(
-                "CUB and RAFT are missing: they need python3, pip and PyPI ({error:#})"
+                "CUB, RAFT and RMM are missing: they need python3, pip and PyPI ({error:#})"
             ))
         })?;
         fs::write(stamp, wanted)?;
@@ -45,7 +45,7 @@ impl Rapids {
     }
 
     /// Adds RAFT and RMM to a library that is built in `folder`, and copies there what it loads.
-    pub fn add_raft(&self, nvcc: &mut Command, folder: &Path) -> Result<()> {
+    pub fn add_raft_and_rmm(&self, nvcc: &mut Command, folder: &Path) -> Result<()> {
         self.add_cub(nvcc);
         nvcc.args(["--expt-relaxed-constexpr", "--extended-lambda"]);
         for headers in HEADERS {

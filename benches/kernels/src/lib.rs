@@ -4,6 +4,7 @@
 
 pub mod checks;
 pub mod inputs;
+pub mod steps;
 pub mod user_defined;
 
 use bytemuck::{Pod, Zeroable};
