@@ -83,6 +83,12 @@ mod code {
     }
 
     #[test]
+    fn a_grid_barrier_releases_and_acquires_at_gpu_scope() {
+        let body = body(80, "cooperative_relay_InShared");
+        assert!(body.contains("atom.release.gpu.global") && body.contains("ld.acquire.gpu.global"));
+    }
+
+    #[test]
     fn a_block_lock_acquires_and_releases_at_cta_scope_only() {
         let wanted = [
             ("atom.acquire.cta.shared", 1),
