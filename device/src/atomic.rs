@@ -4,7 +4,7 @@ use core::marker::PhantomData;
 use core::sync::atomic::Ordering;
 
 use crate::Number;
-use crate::arch::{self, Memory, Order, Scope, Target, Update};
+use crate::arch::{self, Memory, Order, Scope, Target, Update, traced};
 
 /// A 32- or 64-bit integer or float.
 pub trait AtomicValue: Number {
@@ -120,6 +120,7 @@ impl<T: AtomicValue> Atomic<'_, T> {
     }
 
     #[inline(always)]
+    #[traced]
     fn update(self, update: Update, value: T) -> T {
         // SAFETY: the promise made to `new`.
         T::from_word(unsafe {
@@ -129,6 +130,7 @@ impl<T: AtomicValue> Atomic<'_, T> {
 
     /// Reads the value.
     #[inline(always)]
+    #[traced]
     pub fn load(self) -> T {
         let acquire = matches!(self.begin(), Order::Acquire | Order::AcqRel);
         // SAFETY: the promise made to `new`.
@@ -137,6 +139,7 @@ impl<T: AtomicValue> Atomic<'_, T> {
 
     /// Writes the value.
     #[inline(always)]
+    #[traced]
     pub fn store(self, value: T) {
         let release = matches!(self.begin(), Order::Release | Order::AcqRel);
         // SAFETY: the promise made to `new`.
@@ -145,12 +148,14 @@ impl<T: AtomicValue> Atomic<'_, T> {
 
     /// Writes the value and returns the old one.
     #[inline(always)]
+    #[traced]
     pub fn swap(self, value: T) -> T {
         self.update(Update::Swap, value)
     }
 
     /// Writes `new` if the value has the bits of `expected`. Either way, returns what was there.
     #[inline(always)]
+    #[traced]
     pub fn compare_exchange(self, expected: T, new: T) -> Result<T, T> {
         let expected = expected.to_word();
         // SAFETY: the promise made to `new`.
@@ -161,6 +166,7 @@ impl<T: AtomicValue> Atomic<'_, T> {
 
     /// Applies `change` until it takes effect or returns `None`, and returns what it was given.
     #[inline(always)]
+    #[traced(within)]
     pub fn fetch_update(self, mut change: impl FnMut(T) -> Option<T>) -> Result<T, T> {
         let mut old = self.load();
         while let Some(new) = change(old) {
@@ -174,18 +180,21 @@ impl<T: AtomicValue> Atomic<'_, T> {
 
     /// Adds. Integers wrap. On a GPU, `f32` in global memory flushes subnormals to zero.
     #[inline(always)]
+    #[traced]
     pub fn fetch_add(self, value: T) -> T {
         self.update(T::ADD, value)
     }
 
     /// Subtracts, with the rules of [`fetch_add`](Self::fetch_add).
     #[inline(always)]
+    #[traced]
     pub fn fetch_sub(self, value: T) -> T {
         self.fetch_add(value.negated())
     }
 
     /// Keeps the lesser in [`Key`](crate::Key)'s order: any number replaces NaN.
     #[inline(always)]
+    #[traced(within)]
     pub fn fetch_min(self, value: T) -> T {
         match T::MIN_MAX {
             Some((min, _)) => self.update(min, value),
@@ -195,6 +204,7 @@ impl<T: AtomicValue> Atomic<'_, T> {
 
     /// Keeps the greater in [`Key`](crate::Key)'s order: any number replaces NaN.
     #[inline(always)]
+    #[traced(within)]
     pub fn fetch_max(self, value: T) -> T {
         match T::MIN_MAX {
             Some((_, max)) => self.update(max, value),
@@ -215,18 +225,21 @@ impl<T: AtomicValue> Atomic<'_, T> {
 impl<T: AtomicInteger> Atomic<'_, T> {
     /// Bitwise and.
     #[inline(always)]
+    #[traced]
     pub fn fetch_and(self, value: T) -> T {
         self.update(Update::And, value)
     }
 
     /// Bitwise or.
     #[inline(always)]
+    #[traced]
     pub fn fetch_or(self, value: T) -> T {
         self.update(Update::Or, value)
     }
 
     /// Bitwise exclusive or.
     #[inline(always)]
+    #[traced]
     pub fn fetch_xor(self, value: T) -> T {
         self.update(Update::Xor, value)
     }

@@ -3,6 +3,7 @@
 use core::sync::atomic::Ordering::{Acquire, Release};
 
 use crate::abi::{Entry, Facts, Footprint, Param};
+use crate::arch::traced;
 use crate::param::Lengths;
 use crate::{Block, GlobalSlot};
 
@@ -33,6 +34,7 @@ impl GridBarrier<'_> {
     /// Waits for the whole grid, every thread of which must call. Afterwards each thread sees what
     /// the others wrote before.
     #[inline(always)]
+    #[traced(within)]
     pub fn sync(self, block: &mut Block) {
         block.sync();
         if block.is_leader() {

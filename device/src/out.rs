@@ -4,6 +4,8 @@ use core::marker::PhantomData;
 
 use bytemuck::Pod;
 
+use crate::arch::{Line, tell, traced};
+
 /// A buffer dealt out to the launch's threads, so each can have `&mut` to its own elements.
 ///
 /// The thread with [grid rank](crate::Block::grid_rank) `r`, of `n` threads, owns elements `r`,
@@ -49,15 +51,20 @@ impl<T: Pod> Out<'_, T> {
 
     /// This thread's elements, each with its index in the buffer.
     #[inline(always)]
+    #[traced]
     pub fn iter_mut(&mut self) -> impl Iterator<Item = (usize, &mut T)> {
-        let pointer = self.pointer;
-        crate::Indices::new(self.rank, self.threads, self.len)
+        let (pointer, line) = (self.pointer, Line::here());
+        crate::Indices::new(self.rank, self.threads, self.len).map(move |index| {
+            let _call = line.enter();
+            tell::borrow(pointer.wrapping_add(index), true);
             // SAFETY: in bounds, visited once, and owned by no other rank.
-            .map(move |index| (index, unsafe { &mut *pointer.add(index) }))
+            (index, unsafe { &mut *pointer.add(index) })
+        })
     }
 
     /// The element at this thread's grid rank, if the buffer is that long.
     #[inline(always)]
+    #[traced]
     pub fn first_mut(&mut self) -> Option<&mut T> {
         self.iter_mut().next().map(|(_, element)| element)
     }

@@ -4,6 +4,7 @@ use core::ops::Range;
 
 use bytemuck::Pod;
 
+use crate::arch::traced;
 use crate::space::Space;
 use crate::{Key, Span};
 
@@ -26,12 +27,14 @@ pub(crate) fn partition_point(
 impl<T: Pod, S: Space> Span<'_, T, S> {
     /// The number of leading elements for which `is_before` holds, given that it holds for no later one.
     #[inline(always)]
+    #[traced(within)]
     pub fn partition_point(self, mut is_before: impl FnMut(T) -> bool) -> usize {
         partition_point(0..self.len(), |index| is_before(self.get(index)))
     }
 
     /// The first position whose element is not less than `key`.
     #[inline(always)]
+    #[traced(within)]
     pub fn lower_bound(self, key: T) -> usize
     where
         T: Key,
@@ -41,6 +44,7 @@ impl<T: Pod, S: Space> Span<'_, T, S> {
 
     /// The first position whose element is greater than `key`.
     #[inline(always)]
+    #[traced(within)]
     pub fn upper_bound(self, key: T) -> usize
     where
         T: Key,
@@ -50,6 +54,7 @@ impl<T: Pod, S: Space> Span<'_, T, S> {
 
     /// The first position of `key`, or as the error the position at which it would be inserted.
     #[inline(always)]
+    #[traced(within)]
     pub fn binary_search(self, key: T) -> Result<usize, usize>
     where
         T: Key,

@@ -4,6 +4,7 @@ use core::marker::PhantomData;
 
 use bytemuck::Pod;
 
+use crate::arch::traced;
 use crate::space::{InGlobal, InShared, Space};
 use crate::{Atomic, AtomicValue, arch};
 
@@ -31,13 +32,24 @@ impl<'a, T: Pod, S: Space> Slot<'a, T, S> {
 
     /// Reads the value.
     #[inline(always)]
+    #[traced]
     pub fn get(self) -> T {
         // SAFETY: the promise made to `new`.
         unsafe { arch::load(S::MEMORY, self.address) }
     }
 
+    /// Reads a value that the caller ignores unless something wrote it.
+    #[inline(always)]
+    #[traced]
+    #[expect(dead_code)]
+    pub(crate) fn get_ignorable(self) -> T {
+        // SAFETY: the promise made to `new`.
+        unsafe { arch::load_ignorable(S::MEMORY, self.address) }
+    }
+
     /// Writes the value.
     #[inline(always)]
+    #[traced]
     pub fn set(self, value: T) {
         // SAFETY: the promise made to `new`.
         unsafe { arch::store(S::MEMORY, self.address, value) }

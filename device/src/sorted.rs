@@ -2,6 +2,7 @@
 
 use bytemuck::Pod;
 
+use crate::arch::traced;
 use crate::space::Space;
 use crate::{Key, Span};
 
@@ -63,11 +64,13 @@ impl<T: Pod, S: Space> Storage for Span<'_, T, S> {
     }
 
     #[inline(always)]
+    #[traced]
     fn read(&self, index: usize) -> T {
         self.get(index)
     }
 
     #[inline(always)]
+    #[traced]
     fn write(&mut self, index: usize, item: T) {
         self.set(index, item);
     }
@@ -83,11 +86,13 @@ impl<K: Storage, V: Storage> Storage for (K, V) {
     }
 
     #[inline(always)]
+    #[traced]
     fn read(&self, index: usize) -> Self::Item {
         (self.0.read(index), self.1.read(index))
     }
 
     #[inline(always)]
+    #[traced]
     fn write(&mut self, index: usize, (key, payload): Self::Item) {
         self.0.write(index, key);
         self.1.write(index, payload);
@@ -141,6 +146,7 @@ impl<A: Storage> SortedList<A> {
 
     /// The item at `index`, if there is one.
     #[inline(always)]
+    #[traced(within)]
     pub fn get(&self, index: usize) -> Option<A::Item> {
         (index < self.len).then(|| self.storage.read(index))
     }
@@ -153,6 +159,7 @@ impl<A: Storage> SortedList<A> {
 
     /// Inserts in [`Key`]'s order. Returns the item's position, or `None` if it was refused.
     #[inline(always)]
+    #[traced(within)]
     pub fn insert(&mut self, item: A::Item) -> Option<usize>
     where
         A::Item: Key,
@@ -162,6 +169,7 @@ impl<A: Storage> SortedList<A> {
 
     /// Inserts a key with a payload that takes no part in the order.
     #[inline(always)]
+    #[traced(within)]
     pub fn insert_pair<K: Key, V: Copy>(&mut self, key: K, payload: V) -> Option<usize>
     where
         A: Storage<Item = (K, V)>,
@@ -171,6 +179,7 @@ impl<A: Storage> SortedList<A> {
 
     /// Inserts in the order of `less`, which says whether its first argument comes strictly first.
     #[inline(always)]
+    #[traced(within)]
     pub fn insert_by(
         &mut self,
         item: A::Item,

@@ -5,6 +5,7 @@ use core::ops::{Bound, RangeBounds};
 
 use bytemuck::Pod;
 
+use crate::arch::{Line, tell, traced};
 use crate::space::{InGlobal, InShared, Space};
 use crate::{Atomic, AtomicValue, Slot, arch};
 
@@ -159,8 +160,9 @@ impl<'a, T: Pod, S: Space> Span<'a, T, S> {
     /// In a hot loop, consume this with `for_each`, `fold` or `sum`, also after `enumerate` or `map`.
     /// On a GPU those unroll into tighter code than a `for` loop does.
     #[inline(always)]
+    #[traced]
     pub fn iter(self) -> impl ExactSizeIterator<Item = T> + Clone + use<'a, T, S> {
-        Iter(self)
+        Iter(self, Line::here())
     }
 
     /// The same bytes as another type, or `None` if they are misaligned or the wrong length for it.
@@ -178,20 +180,40 @@ impl<'a, T: Pod, S: Space> Span<'a, T, S> {
     /// # Safety
     /// Accesses through the pointer must stay in bounds, and must not race with any other.
     #[inline(always)]
+    #[traced]
     pub unsafe fn as_ptr(self) -> *mut T {
-        arch::to_pointer(S::MEMORY, self.address).cast()
+        let pointer = arch::to_pointer(S::MEMORY, self.address).cast();
+        tell::expose(pointer, self.len);
+        pointer
+    }
+}
+
+impl<T: Pod> Global<'_, T> {
+    /// A span of memory that the kernel was given by address. The emulator checks its accesses,
+    /// which it cannot do for the pointer's own.
+    ///
+    /// # Safety
+    /// `pointer` is aligned, and `len` elements there are in one buffer that lives until the launch
+    /// has finished. Nothing else has a reference to them, and no other stream uses them meanwhile.
+    #[inline(always)]
+    #[traced]
+    pub unsafe fn from_raw_parts(pointer: *mut T, len: usize) -> Self {
+        tell::adopt(pointer, len);
+        // SAFETY: the caller's promise.
+        unsafe { Self::new(arch::to_address(arch::Memory::Global, pointer.cast()), len) }
     }
 }
 
 /// The elements that have not been read yet.
 #[derive(Clone)]
-struct Iter<'a, T, S>(Span<'a, T, S>);
+struct Iter<'a, T, S>(Span<'a, T, S>, Line);
 
 impl<T: Pod, S: Space> Iterator for Iter<'_, T, S> {
     type Item = T;
 
     #[inline(always)]
     fn next(&mut self) -> Option<T> {
+        let _call = self.1.enter();
         let first = self.0.try_at(0)?.get();
         self.0 = self.0.slice(1..);
         Some(first)
@@ -206,6 +228,7 @@ impl<T: Pod, S: Space> Iterator for Iter<'_, T, S> {
     #[inline(always)]
     fn fold<B, F: FnMut(B, T) -> B>(self, mut state: B, mut step: F) -> B {
         const UNROLL: usize = 8;
+        let _call = self.1.enter();
         let (mut address, end) = (self.0.address, self.0.address(self.0.len));
         let whole = self.0.address(self.0.len - self.0.len % UNROLL);
         // Shared addresses have 32 bits, and comparing them so keeps the loop's arithmetic narrow.

@@ -1,6 +1,6 @@
 //! The block barrier. As on the hardware, threads that have returned are not waited for.
 
-use crate::machine::Machine;
+use crate::machine::{Machine, State};
 
 pub(crate) struct Barrier {
     pub(crate) live: usize,
@@ -17,9 +17,12 @@ impl Barrier {
 impl Machine {
     pub(crate) fn arrive_at_barrier(&mut self, vote: bool) {
         let current = self.current;
+        self.thread().state = State::AtBarrier;
         let barrier = &mut self.seat().barrier;
         barrier.waiting.push(current);
         barrier.votes += u32::from(vote);
+        let first = barrier.waiting[0];
+        self.check_same_place(first);
         self.open_barrier_if_full();
     }
 
@@ -29,13 +32,18 @@ impl Machine {
     }
 
     fn open_barrier_if_full(&mut self) {
-        let barrier = &mut self.seats[self.threads[self.current].seat].barrier;
-        if barrier.waiting.len() == barrier.live {
-            let votes = std::mem::take(&mut barrier.votes);
-            for thread in barrier.waiting.drain(..) {
-                self.threads[thread].reply = votes;
-                self.queue.wake(thread);
-            }
+        let seat = self.thread().seat;
+        let barrier = &self.seats[seat].barrier;
+        if barrier.waiting.len() != barrier.live || barrier.live == 0 {
+            return;
+        }
+        self.check_barrier(seat);
+        let barrier = &mut self.seats[seat].barrier;
+        let votes = std::mem::take(&mut barrier.votes);
+        for thread in barrier.waiting.drain(..) {
+            self.threads[thread].reply = votes;
+            self.threads[thread].state = State::Running;
+            self.queue.wake(thread);
         }
     }
 }

@@ -1,26 +1,39 @@
-//! Runs a GPU launch on the CPU. Use it through `cuprim::Device::emulated`; this crate's own API
-//! serves `cuprim-device` and `cuprim-host`, and is not stable.
+//! Runs a GPU launch on the CPU, and checks it. Use it through `cuprim::Device::emulated`; apart
+//! from [`Finding`], this crate's own API serves `cuprim-device` and `cuprim-host`, and is not stable.
 //!
 //! Each GPU thread is a fiber, and a whole launch runs on the calling OS thread, so a racy kernel
 //! is not a race on the host. Several blocks are in flight at once and start in a shuffled order.
 //! A seeded scheduler switches threads at barriers, warp operations, atomics and sleeps, and now
 //! and then at a span access.
 
+mod admission;
 mod barrier;
-mod fault;
+mod check;
+mod finding;
+mod ledger;
 mod machine;
+pub mod memory;
+mod panics;
 mod queue;
+mod roster;
 mod scheduler;
+pub mod site;
 mod stacks;
 pub mod thread;
 mod warp;
 
-pub use fault::Fault;
-pub use scheduler::run;
+use std::sync::Arc;
+
+pub use finding::{Bug, Finding, Witness};
+pub use ledger::{GUARD_BYTES, Ledger, Mark};
+pub use scheduler::{Stop, run};
 pub use stacks::MAX_STACKS;
 
 /// What memory holds before anything writes it: neither zero nor a plausible index.
 pub const POISON: u8 = 0xA5;
+
+/// Only so much of a fresh allocation or buffer is poisoned, so that a huge one stays unmapped.
+pub const POISONED_BYTES: usize = 16 << 20;
 
 /// The shape and schedule of one launch.
 #[derive(Clone, Copy, Debug)]
@@ -33,8 +46,12 @@ pub struct Launch {
     pub shared_bytes: usize,
     /// How many blocks are in flight at once.
     pub resident_blocks: usize,
-    /// The same seed gives the same schedule.
+    /// Whether every block is promised to be in flight at once.
+    pub cooperative: bool,
+    /// The device's seed. With `number` it decides the schedule.
     pub seed: u64,
+    /// How many launches the device made before this one.
+    pub number: u64,
 }
 
 impl Launch {
@@ -45,4 +62,15 @@ impl Launch {
     fn block_count(&self) -> u64 {
         self.grid.iter().map(|&axis| u64::from(axis)).product()
     }
+}
+
+/// What a checked launch needs beside its shape.
+#[derive(Clone, Debug)]
+pub struct Checks {
+    /// The device's buffers and streams.
+    pub ledger: Arc<Ledger>,
+    /// The stream, as the ledger knows it.
+    pub stream: usize,
+    /// How often a thread may poll memory that nothing changes.
+    pub patience: u64,
 }

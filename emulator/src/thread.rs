@@ -1,6 +1,10 @@
 //! What an emulated thread can ask for. Each function panics outside a kernel.
 
-use crate::machine::{self, Machine, coordinates};
+use std::panic::Location;
+
+use crate::machine::{self, Machine};
+use crate::roster::coordinates;
+use crate::site::{Call, Site, blame};
 use crate::warp::{Operation, Request};
 
 /// Runs `arrange`, which says when this thread is to wake, and switches away until then.
@@ -9,13 +13,23 @@ fn suspend(arrange: impl FnOnce(&mut Machine)) -> u32 {
         arrange(machine);
         machine.thread().yielder
     });
+    let _call = Call::set_aside();
     // SAFETY: the yielder belongs to the fiber that is running, and lives as long as it does.
     unsafe { &*yielder }.suspend(());
     machine::with(|machine| machine.thread().reply)
 }
 
-fn meet(operation: Operation, mask: u32, value: u64) -> u32 {
+/// Like [`suspend`], at an operation that other threads must come to as well.
+fn wait_at(site: Site, arrive: impl FnOnce(&mut Machine)) -> u32 {
     suspend(|machine| {
+        machine.thread().site = blame(site);
+        arrive(machine);
+    })
+}
+
+#[track_caller]
+fn meet(operation: Operation, mask: u32, value: u64) -> u32 {
+    wait_at(Location::caller(), |machine| {
         machine.arrive_at_meeting(operation, mask, Request { value, ..Request::NONE })
     })
 }
@@ -23,14 +37,17 @@ fn meet(operation: Operation, mask: u32, value: u64) -> u32 {
 /// Lets any other thread run.
 pub fn yield_now() {
     // A guard that unlocks while its thread unwinds must not hand control to another fiber.
-    if !std::thread::panicking() || machine::with(|machine| machine.launched_in_panic) {
+    let may_switch = |machine: &mut Machine| {
+        !machine.is_hurried() && (!std::thread::panicking() || machine.launched_in_panic)
+    };
+    if machine::with(may_switch) {
         suspend(|machine| machine.queue.wake(machine.current));
     }
 }
 
 /// Counts a memory access, and switches threads after a random number of them.
 #[inline]
-pub fn step() {
+pub(crate) fn step() {
     let spent = machine::with(|machine| {
         machine.steps_left = machine.steps_left.saturating_sub(1);
         machine.steps_left == 0
@@ -42,7 +59,9 @@ pub fn step() {
 
 /// `nanosleep`, on the emulator's own clock.
 pub fn sleep(nanoseconds: u32) {
-    suspend(|machine| machine.queue.wake_after(machine.current, nanoseconds));
+    if !machine::with(|machine| machine.is_hurried()) {
+        suspend(|machine| machine.queue.wake_after(machine.current, nanoseconds));
+    }
 }
 
 /// `threadIdx`.
@@ -78,29 +97,33 @@ pub fn shared_base() -> usize {
 }
 
 /// Waits for the block, and counts the threads that vote true.
+#[track_caller]
 pub fn barrier_count(vote: bool) -> u32 {
-    suspend(|machine| machine.arrive_at_barrier(vote))
+    wait_at(Location::caller(), |machine| machine.arrive_at_barrier(vote))
 }
 
-/// The lanes that happen to reach `site` at about the same time.
-pub fn active_mask(site: &'static str) -> u32 {
-    let mut first = false;
-    suspend(|machine| first = machine.join_gathering(site));
+/// The lanes that happen to get here at about the same time, in the same `instance` of generic code.
+#[track_caller]
+pub fn active_mask(instance: &'static str) -> u32 {
+    let (place, mut first) = ((instance, blame(Location::caller())), false);
+    suspend(|machine| first = machine.join_gathering(place));
     machine::with(|machine| {
         if first {
-            machine.end_gathering(site);
+            machine.end_gathering(place);
         }
         machine.thread().reply
     })
 }
 
 /// Waits for the lanes in `mask`.
+#[track_caller]
 pub fn sync_warp(mask: u32) {
     meet(Operation::Sync, mask, 0);
 }
 
 /// The lanes in `mask` that vote true.
 #[inline]
+#[track_caller]
 pub fn ballot(mask: u32, vote: bool) -> u32 {
     if mask.is_power_of_two() {
         return if vote { mask } else { 0 };
@@ -109,16 +132,19 @@ pub fn ballot(mask: u32, vote: bool) -> u32 {
 }
 
 /// The lanes in `mask` that pass the same value.
+#[track_caller]
 pub fn match_any(mask: u32, value: u64) -> u32 {
     meet(Operation::Match, mask, value)
 }
 
 /// The greatest value that a lane in `mask` passes.
+#[track_caller]
 pub fn warp_max(mask: u32, value: u32) -> u32 {
     meet(Operation::Max, mask, value.into())
 }
 
 /// Fills `received` with what lane `source` offered, or with `offered` if that lane is absent.
+#[track_caller]
 pub fn shuffle(mask: u32, offered: &[u8], source: u32, received: &mut [u8]) {
     assert_eq!(offered.len(), received.len());
     let operation = Operation::Shuffle { bytes: offered.len() };
@@ -127,5 +153,5 @@ pub fn shuffle(mask: u32, offered: &[u8], source: u32, received: &mut [u8]) {
         offered: offered.as_ptr(),
         received: received.as_mut_ptr(),
     };
-    suspend(|machine| machine.arrive_at_meeting(operation, mask, request));
+    wait_at(Location::caller(), |machine| machine.arrive_at_meeting(operation, mask, request));
 }

@@ -1,6 +1,7 @@
 //! Operations at which lanes of a warp meet.
 
-use crate::machine::Machine;
+use crate::machine::{Machine, State};
+use crate::site::Site;
 
 /// The longest that the first lane at an `active_mask` waits for company.
 const GATHERING_NANOSECONDS: u32 = 200;
@@ -29,6 +30,9 @@ impl Request {
         Self { value: 0, offered: std::ptr::null(), received: std::ptr::null_mut() };
 }
 
+/// An `active_mask` call: the instance of generic code that it is in, and its line.
+pub(crate) type Place = (&'static str, Site);
+
 struct Meeting {
     operation: Operation,
     mask: u32,
@@ -39,7 +43,7 @@ pub(crate) struct Warp {
     live: u32,
     meetings: Vec<Meeting>,
     /// The lanes that have come to each `active_mask` call site.
-    gatherings: Vec<(&'static str, u32)>,
+    gatherings: Vec<(Place, u32)>,
 }
 
 impl Warp {
@@ -50,15 +54,9 @@ impl Warp {
             gatherings: Vec::new(),
         }
     }
-
-    /// The operation at which `lane` waits, and the lanes that have not come.
-    pub(crate) fn wait_of(&self, lane: usize) -> Option<(Operation, u32)> {
-        let meeting = self.meetings.iter().find(|meeting| meeting.arrived >> lane & 1 != 0)?;
-        Some((meeting.operation, meeting.mask & self.live & !meeting.arrived))
-    }
 }
 
-fn lanes(mask: u32) -> impl Iterator<Item = usize> + Clone {
+pub(crate) fn lanes(mask: u32) -> impl Iterator<Item = usize> + Clone {
     std::iter::successors(Some(mask), |rest| Some(rest & rest.wrapping_sub(1)))
         .take_while(|&rest| rest != 0)
         .map(|rest| rest.trailing_zeros() as usize)
@@ -76,10 +74,15 @@ impl Machine {
 
     pub(crate) fn arrive_at_meeting(&mut self, operation: Operation, mask: u32, request: Request) {
         self.thread().request = request;
-        let me = 1 << self.lane();
+        self.thread().state = State::AtMeeting(operation);
+        let (me, first) = (1 << self.lane(), self.current - self.lane());
         let meetings = &mut self.warp().meetings;
         match meetings.iter_mut().find(|open| (open.operation, open.mask) == (operation, mask)) {
-            Some(meeting) => meeting.arrived |= me,
+            Some(meeting) => {
+                let earlier = first + meeting.arrived.trailing_zeros() as usize;
+                meeting.arrived |= me;
+                self.check_same_place(earlier);
+            }
             None => meetings.push(Meeting { operation, mask, arrived: me }),
         }
         self.close_full_meetings();
@@ -95,7 +98,8 @@ impl Machine {
         let Warp { live, .. } = *self.warp();
         let is_full = |meeting: &Meeting| meeting.mask & live & !meeting.arrived == 0;
         while let Some(index) = self.warp().meetings.iter().position(is_full) {
-            let Meeting { operation, arrived, .. } = self.warp().meetings.swap_remove(index);
+            let Meeting { operation, mask, arrived } = self.warp().meetings.swap_remove(index);
+            self.check_meeting(operation, mask, arrived);
             self.close(operation, arrived);
         }
     }
@@ -129,12 +133,13 @@ impl Machine {
                     received.copy_from_nonoverlapping(threads[source].request.offered, bytes)
                 };
             }
+            threads[lane].state = State::Running;
             self.queue.wake(first + lane);
         }
     }
 
     /// Joins the lanes at `site`. True for the first, which must `end_gathering` when it wakes.
-    pub(crate) fn join_gathering(&mut self, site: &'static str) -> bool {
+    pub(crate) fn join_gathering(&mut self, site: Place) -> bool {
         let me = 1 << self.lane();
         let gatherings = &mut self.warp().gatherings;
         if let Some((_, present)) = gatherings.iter_mut().find(|(open, _)| *open == site) {
@@ -146,7 +151,7 @@ impl Machine {
         true
     }
 
-    pub(crate) fn end_gathering(&mut self, site: &'static str) {
+    pub(crate) fn end_gathering(&mut self, site: Place) {
         let (own, gatherings) = (self.lane(), &mut self.warp().gatherings);
         let ended = gatherings.extract_if(.., |(open, _)| *open == site);
         let present = ended.map(|(_, present)| present).sum();

@@ -1,7 +1,7 @@
 //! Everything that can go wrong.
 
 use crate::jit_error::JitError;
-use crate::{DataError, Dim3};
+use crate::{DataError, Dim3, Finding};
 
 /// A result whose error is cuprim's.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -152,9 +152,13 @@ pub enum Error {
     #[error(transparent)]
     Jit(#[from] JitError),
 
-    /// A kernel panicked, or on the emulator deadlocked. The device cannot be used again.
+    /// A kernel panicked. The device cannot be used again.
     #[error("kernel {kernel} failed: {detail}")]
     KernelFault { kernel: String, detail: String },
+
+    /// The emulator found a bug that a GPU need not show. The device cannot be used again.
+    #[error(transparent)]
+    Finding(Box<Finding>),
 }
 
 impl Error {

@@ -28,6 +28,7 @@ pub use self::nvtx::nvtx_range;
 pub use backend::Emulator;
 pub use buffer::{AsView, AsViewMut, Buffer, Pinned, Scalar, View, ViewMut};
 pub use cuprim_device::grid::DataError;
+pub use cuprim_emulator::{Bug, Finding, Witness};
 pub use device::Device;
 pub use error::{DriverError, Error, Result};
 pub use event::Event;

@@ -8,6 +8,7 @@ mod kernel;
 mod layout;
 mod options;
 mod params;
+mod traced;
 
 use proc_macro::TokenStream;
 
@@ -64,4 +65,20 @@ pub fn layout(item: TokenStream) -> TokenStream {
     layout::expand(syn::parse_macro_input!(item))
         .unwrap_or_else(syn::Error::into_compile_error)
         .into()
+}
+
+/// `cuprim_device::arch::traced` on the emulator.
+#[doc(hidden)]
+#[proc_macro_attribute]
+pub fn traced(options: TokenStream, function: TokenStream) -> TokenStream {
+    traced::expand(options.into(), function.into())
+        .unwrap_or_else(syn::Error::into_compile_error)
+        .into()
+}
+
+/// `cuprim_device::arch::traced` on the GPU, where it changes nothing.
+#[doc(hidden)]
+#[proc_macro_attribute]
+pub fn untraced(_: TokenStream, function: TokenStream) -> TokenStream {
+    function
 }

@@ -4,7 +4,7 @@ mod samples;
 
 use std::process::Command;
 
-use cuprim::Device;
+use cuprim::{Device, Emulator};
 pub use samples::*;
 
 cuprim::include_kernels!();
@@ -14,6 +14,13 @@ pub const PTX_FOLDER: &str = concat!(env!("OUT_DIR"), "/ptx");
 
 /// A test's result.
 pub type Outcome = cuprim::Result<()>;
+
+/// An emulated device without the checker, for a kernel that breaks the rules on purpose.
+pub fn unchecked(seed: u64) -> Device {
+    let mut settings = Emulator::default();
+    (settings.seed, settings.checked) = (seed, false);
+    Device::emulated_with(settings).expect("the settings are valid")
+}
 
 /// Turns functions that take a device into tests named `emulator::NAME` and `gpu::NAME`.
 ///

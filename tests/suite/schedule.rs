@@ -2,14 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use cuprim::{Device, Emulator, Grid};
+use cuprim::Grid;
 use cuprim_test_kernels::launch::{diverge, meet, race};
-use cuprim_tests::Outcome;
+use cuprim_tests::{Outcome, unchecked};
 
 fn race_with(seed: u64) -> u64 {
-    let mut settings = Emulator::default();
-    settings.seed = seed;
-    let stream = Device::emulated_with(settings).unwrap().stream().unwrap();
+    let stream = unchecked(seed).stream().unwrap();
     let mut cell = stream.scalar(0).unwrap();
     stream.launch(race, Grid(20), (&mut cell,)).unwrap();
     stream.get(&cell).unwrap()
@@ -24,7 +22,7 @@ fn a_seed_replays_its_schedule_and_seeds_differ() {
 
 #[test]
 fn as_many_blocks_are_in_flight_as_occupancy_says() -> Outcome {
-    let device = Device::emulated();
+    let device = unchecked(0);
     let blocks = device.occupancy(meet, 1, 0)? * device.limits().multiprocessors;
     let stream = device.stream()?;
     let mut arrived = stream.scalar(0)?;
@@ -34,12 +32,12 @@ fn as_many_blocks_are_in_flight_as_occupancy_says() -> Outcome {
 }
 
 #[test]
-fn lanes_that_can_never_meet_are_reported() -> Outcome {
-    let stream = Device::emulated().stream()?;
+fn lanes_that_can_never_meet_are_reported_even_unchecked() -> Outcome {
+    let stream = unchecked(0).stream()?;
     stream.launch(diverge, Grid(1), ())?;
     let message = stream.synchronize().unwrap_err().to_string();
     assert!(
-        message.contains("diverge") && message.contains("lanes 0x00000001 never reach"),
+        message.contains("diverge") && message.contains("waits in a shuffle (like 30 others)"),
         "{message}"
     );
     Ok(())

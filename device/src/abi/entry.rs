@@ -2,7 +2,7 @@
 
 use super::footprint::field_align;
 use super::{Footprint, Shape, Spill};
-use crate::arch::{self, Memory};
+use crate::arch::{self, Memory, tell};
 use crate::space::{InShared, Space};
 use crate::{Block, Shared};
 
@@ -33,11 +33,13 @@ impl<'a> Entry<'a> {
         let end = self.taken.end::<S>();
         let offset = (*end + mask) & !mask;
         *end = offset + len * size_of::<T>();
-        offset
+        let address = offset
             + match S::MEMORY {
                 Memory::Shared => arch::shared_base() + self.shape.reserved_shared,
                 Memory::Global => self.spill.address + self.block.index() * self.spill.stride,
-            }
+            };
+        tell::bind(arch::to_pointer(S::MEMORY, address).cast::<T>(), len, false);
+        address
     }
 
     /// # Safety

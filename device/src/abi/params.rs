@@ -5,7 +5,7 @@ use core::marker::PhantomData;
 use bytemuck::Pod;
 
 use super::{Entry, Facts, Footprint, Kind};
-use crate::arch::{self, Memory, ReadPointer};
+use crate::arch::{self, Memory, ReadPointer, tell, traced};
 use crate::param::{Mut, Ref, Slice, SliceMut, Value};
 use crate::{Element, Global, GlobalSlot, Out};
 
@@ -65,14 +65,22 @@ pub struct DeviceOne<T>(PhantomData<T>);
 pub struct DeviceMany<T>(PhantomData<T>);
 
 #[inline(always)]
-fn readable<T>(pointer: ReadPointer) -> *const T {
+#[traced]
+fn readable<T>(pointer: ReadPointer, len: usize) -> *const T {
     let pointer: *const [u8; 0] = pointer;
+    tell::bind(pointer.cast::<T>(), len, true);
     pointer.cast()
 }
 
 #[inline(always)]
-fn address<T>(pointer: *mut T) -> usize {
-    arch::to_address(Memory::Global, pointer.cast())
+fn writable<T>(pointer: *mut T, len: usize) -> *mut T {
+    tell::bind(pointer, len, false);
+    pointer
+}
+
+#[inline(always)]
+fn address<T>(pointer: *mut T, len: usize) -> usize {
+    arch::to_address(Memory::Global, writable(pointer, len).cast())
 }
 
 macro_rules! params {
@@ -85,6 +93,7 @@ macro_rules! params {
             const FACTS: Facts = Facts::of::<T>(stringify!($type));
 
             #[inline(always)]
+            #[traced]
             unsafe fn bind<'a>(
                 $pointer: <Self::Kind as Kind>::Pointer,
                 $data: <Self::Kind as Kind>::Data,
@@ -100,11 +109,11 @@ macro_rules! params {
 
 params! {
     Pod: T = Value as T, |(), value, _| value;
-    Element: ReadOne<T> = Ref as &'a T, |pointer, (), _| &*readable(pointer);
-    Element: ReadMany<T> = Slice as &'a [T], |pointer, len, _| core::slice::from_raw_parts(readable(pointer), len);
-    Pod: GlobalSlot<'_, T> = Mut as GlobalSlot<'a, T>, |pointer, (), _| GlobalSlot::new(address(pointer));
-    Pod: Global<'_, T> = SliceMut as Global<'a, T>, |pointer, len, _| Global::new(address(pointer), len);
-    Pod: Out<'_, T> = SliceMut as Out<'a, T>, |pointer, len, entry| Out::new(pointer, len, entry.block.grid_rank(), entry.block.grid_size());
-    Element: DeviceOne<T> = Mut as &'a T, |pointer, (), _| &*pointer;
-    Element: DeviceMany<T> = SliceMut as &'a [T], |pointer, len, _| core::slice::from_raw_parts(pointer, len);
+    Element: ReadOne<T> = Ref as &'a T, |pointer, (), _| &*readable(pointer, 1);
+    Element: ReadMany<T> = Slice as &'a [T], |pointer, len, _| core::slice::from_raw_parts(readable(pointer, len), len);
+    Pod: GlobalSlot<'_, T> = Mut as GlobalSlot<'a, T>, |pointer, (), _| GlobalSlot::new(address(pointer, 1));
+    Pod: Global<'_, T> = SliceMut as Global<'a, T>, |pointer, len, _| Global::new(address(pointer, len), len);
+    Pod: Out<'_, T> = SliceMut as Out<'a, T>, |pointer, len, entry| Out::new(writable(pointer, len), len, entry.block.grid_rank(), entry.block.grid_size());
+    Element: DeviceOne<T> = Mut as &'a T, |pointer, (), _| &*writable(pointer, 1);
+    Element: DeviceMany<T> = SliceMut as &'a [T], |pointer, len, _| core::slice::from_raw_parts(writable(pointer, len), len);
 }

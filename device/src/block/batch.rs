@@ -3,7 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::{Block, Source, copy};
-use crate::arch::{self, Quad};
+use crate::arch::{self, Quad, traced};
 use crate::space::Space;
 use crate::{Number, Slot, Span};
 
@@ -19,12 +19,14 @@ impl Batch<'_> {
     /// Copies `from` to `to`. Panics if their lengths differ, or if they overlap.
     #[inline(always)]
     #[track_caller]
+    #[traced(within)]
     pub fn copy<T: Pod, S: Space>(&mut self, to: Span<T, S>, from: impl Source<T>) {
         copy::copy(self.block, to, from);
     }
 
     /// Sets every element to `value`.
     #[inline(always)]
+    #[traced(within)]
     pub fn fill<T: Pod, S: Space>(&mut self, span: Span<T, S>, value: T) {
         let size = size_of::<T>();
         if size >= 16 || !size.is_power_of_two() || !span.address(0).is_multiple_of(size) {
@@ -46,12 +48,14 @@ impl Batch<'_> {
 
     /// Writes `first`, `first + 1` and so on.
     #[inline(always)]
+    #[traced(within)]
     pub fn sequence<T: Number, S: Space>(&mut self, span: Span<T, S>, first: T) {
         self.generate(span, |index| first.plus(T::from_index(index)));
     }
 
     /// Sets each element to what `make` gives for its index.
     #[inline(always)]
+    #[traced(within)]
     pub fn generate<T: Pod, S: Space>(
         &mut self,
         span: Span<T, S>,
@@ -64,6 +68,7 @@ impl Batch<'_> {
 
     /// Sets one value to what the leader passes.
     #[inline(always)]
+    #[traced(within)]
     pub fn init<T: Pod, S: Space>(&mut self, slot: Slot<T, S>, value: T) {
         if self.block.is_leader() {
             slot.set(value);
@@ -89,6 +94,7 @@ impl Block<'_> {
     /// }
     /// ```
     #[inline(always)]
+    #[traced(within)]
     pub fn batch(&mut self, writes: impl FnOnce(&mut Batch)) {
         self.sync();
         writes(&mut Batch { block: self });
@@ -99,6 +105,7 @@ impl Block<'_> {
     /// [`Batch::copy`] between two barriers.
     #[inline(always)]
     #[track_caller]
+    #[traced(within)]
     pub fn copy<T: Pod, S: Space>(&mut self, to: Span<T, S>, from: impl Source<T>) {
         // Not through `batch`: a closure would hide the caller's line from a panic.
         self.sync();
@@ -109,24 +116,28 @@ impl Block<'_> {
 
     /// [`Batch::fill`] between two barriers.
     #[inline(always)]
+    #[traced(within)]
     pub fn fill<T: Pod, S: Space>(&mut self, span: Span<T, S>, value: T) {
         self.batch(|batch| batch.fill(span, value));
     }
 
     /// [`Batch::sequence`] between two barriers.
     #[inline(always)]
+    #[traced(within)]
     pub fn sequence<T: Number, S: Space>(&mut self, span: Span<T, S>, first: T) {
         self.batch(|batch| batch.sequence(span, first));
     }
 
     /// [`Batch::generate`] between two barriers.
     #[inline(always)]
+    #[traced(within)]
     pub fn generate<T: Pod, S: Space>(&mut self, span: Span<T, S>, make: impl FnMut(usize) -> T) {
         self.batch(|batch| batch.generate(span, make));
     }
 
     /// [`Batch::init`] between two barriers.
     #[inline(always)]
+    #[traced(within)]
     pub fn init<T: Pod, S: Space>(&mut self, slot: Slot<T, S>, value: T) {
         self.batch(|batch| batch.init(slot, value));
     }

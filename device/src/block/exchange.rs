@@ -3,7 +3,7 @@
 use bytemuck::Pod;
 
 use super::Block;
-use crate::arch::{self, Quad};
+use crate::arch::{self, Quad, traced};
 use crate::bits::{set_word, word};
 use crate::{Shared, WARP_SIZE};
 
@@ -12,6 +12,7 @@ impl Block<'_> {
     /// such thread.
     #[inline(always)]
     #[track_caller]
+    #[traced(within)]
     pub fn broadcast<T: Pod>(&mut self, value: T, source: usize) -> T {
         assert!(source < self.size(), "a broadcast's source is not in the block");
         if self.size() <= WARP_SIZE {

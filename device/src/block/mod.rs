@@ -14,6 +14,7 @@ pub use copy::Source;
 pub use indices::Indices;
 
 use crate::abi::Shape;
+use crate::arch::traced;
 use crate::{WARP_SIZE, Warp, arch};
 
 /// A thread's handle on its block: every kernel's first parameter.
@@ -174,24 +175,28 @@ impl Block<'_> {
 
     /// Waits for the whole block. Afterwards each thread sees what the others wrote before.
     #[inline(always)]
+    #[traced]
     pub fn sync(&mut self) {
         arch::barrier();
     }
 
     /// A barrier that counts the threads that vote true.
     #[inline(always)]
+    #[traced]
     pub fn count_votes(&mut self, vote: bool) -> usize {
         arch::barrier_count(vote) as usize
     }
 
     /// A barrier that tells whether any thread votes true.
     #[inline(always)]
+    #[traced]
     pub fn any(&mut self, vote: bool) -> bool {
         self.count_votes(vote) != 0
     }
 
     /// A barrier that tells whether every thread votes true.
     #[inline(always)]
+    #[traced]
     pub fn all(&mut self, vote: bool) -> bool {
         !self.any(!vote)
     }

@@ -3,6 +3,7 @@
 use bytemuck::Pod;
 
 use super::Block;
+use crate::arch::traced;
 use crate::ops::Indexed;
 use crate::{Combine, Key, WARP_SIZE};
 
@@ -10,6 +11,7 @@ impl Block<'_> {
     /// Combines every thread's value, in rank order. The grouping depends only on the block's
     /// size, so a float sum gives the same bits on every run.
     #[inline(always)]
+    #[traced(within)]
     pub fn reduce<T: Pod>(&mut self, value: T, op: impl Combine<T>) -> T {
         let partial = self.warp().reduce_first(value, WARP_SIZE, &op);
         if self.warp_count() == 1 {
@@ -27,6 +29,7 @@ impl Block<'_> {
     /// Combines what lane 0 of each of the first `warps` warps passes. Lane 0 of every full warp
     /// gets the result.
     #[inline(always)]
+    #[traced(within)]
     pub(crate) fn reduce_warps<T: Pod>(
         &mut self,
         partial: T,
@@ -41,12 +44,14 @@ impl Block<'_> {
     /// The least value that any thread passes, with its index. Of equal values, the one with the
     /// lowest index wins. Pass [`rank`](Self::rank) as the index to learn which thread won.
     #[inline(always)]
+    #[traced(within)]
     pub fn argmin<T: Key>(&mut self, index: usize, value: T) -> (usize, T) {
         self.reduce(Indexed::new(index, value), Indexed::least).into_pair()
     }
 
     /// Like [`argmin`](Self::argmin), for the greatest value.
     #[inline(always)]
+    #[traced(within)]
     pub fn argmax<T: Key>(&mut self, index: usize, value: T) -> (usize, T) {
         self.reduce(Indexed::new(index, value), Indexed::greatest).into_pair()
     }

@@ -3,6 +3,7 @@
 use bytemuck::Pod;
 
 use super::Block;
+use crate::arch::traced;
 use crate::{Combine, WARP_SIZE};
 
 /// One thread's view of a scan.
@@ -17,12 +18,14 @@ impl Block<'_> {
     /// Gives each thread the values of the threads up to its own, combined in rank order. The
     /// grouping is fixed, so floats give the same bits on every run.
     #[inline(always)]
+    #[traced(within)]
     pub fn inclusive_scan<T: Pod>(&mut self, value: T, op: impl Combine<T>) -> T {
         self.scan_first(value, self.size(), &op).inclusive
     }
 
     /// Gives each thread `initial` and the values of the threads below it, combined in rank order.
     #[inline(always)]
+    #[traced(within)]
     pub fn exclusive_scan<T: Pod>(&mut self, value: T, initial: T, op: impl Combine<T>) -> T {
         let before = self.scan_first(value, self.size(), &op).before;
         if self.is_leader() { initial } else { op.combine(initial, before) }
@@ -30,6 +33,7 @@ impl Block<'_> {
 
     /// Scans the values of the first `threads` threads, at least one. `op` never sees the others'.
     #[inline(always)]
+    #[traced(within)]
     pub(crate) fn scan_first<T: Pod>(
         &mut self,
         value: T,

@@ -4,7 +4,7 @@ use core::marker::PhantomData;
 
 use super::word::Word;
 use super::{LockSpace, combine};
-use crate::arch::{self, Memory, Order, Target, Update};
+use crate::arch::{self, Memory, Order, Target, Update, tell, traced};
 use crate::space::{InGlobal, InShared};
 use crate::{Block, Element};
 
@@ -51,6 +51,7 @@ impl<S: LockSpace> Lock<S> {
 
     /// Waits for the lock. Threads get it in the order in which they asked.
     #[inline(always)]
+    #[traced(within)]
     pub fn lock<'a>(&'a self, _: &'a Block) -> LockGuard<'a, S> {
         let (ticket, mut ahead) = self.join_queue();
         while ahead != 0 {
@@ -62,6 +63,7 @@ impl<S: LockSpace> Lock<S> {
 
     /// Takes the lock if nobody holds it or is waiting. A failure leaves no trace in the queue.
     #[inline(always)]
+    #[traced(within)]
     pub fn try_lock<'a>(&'a self, _: &'a Block) -> Option<LockGuard<'a, S>> {
         // SAFETY: the target is this lock's word.
         let seen = unsafe { arch::atomic_load(self.target(), false) };
@@ -70,11 +72,15 @@ impl<S: LockSpace> Lock<S> {
         let won = Self::distance(ticket, seen) == 0
             // SAFETY: as above.
             && unsafe { arch::compare_and_swap(self.target(), seen, taken, Order::Acquire) } == seen;
-        won.then(|| LockGuard { lock: self, ticket, marker: PhantomData })
+        won.then(|| {
+            tell::taken(self.address());
+            LockGuard { lock: self, ticket, marker: PhantomData }
+        })
     }
 
     /// Tries up to `attempts` times, with a short sleep between them.
     #[inline(always)]
+    #[traced(within)]
     pub fn try_lock_for<'a>(&'a self, block: &'a Block, attempts: u32) -> Option<LockGuard<'a, S>> {
         (0..attempts).find_map(|attempt| {
             if attempt > 0 {
@@ -91,6 +97,7 @@ impl<S: LockSpace> Lock<S> {
     /// block mutably because lanes wait for each other here, so no other lock may be held around
     /// it or taken inside it.
     #[inline(always)]
+    #[traced(within)]
     pub fn with<R>(&self, block: &mut Block, section: impl FnOnce() -> R) -> R {
         combine::run(self, block, || (), |()| (), |()| section())
     }
@@ -110,22 +117,33 @@ impl<S: LockSpace> Lock<S> {
         ticket.0.wrapping_sub(word as u32) & Self::HALF
     }
 
+    /// [`distance`](Self::distance), for a ticket that is in the queue.
+    #[inline(always)]
+    fn place_of(&self, ticket: Ticket, word: u64) -> u32 {
+        let ahead = Self::distance(ticket, word);
+        if ahead == 0 {
+            tell::taken(self.address());
+        }
+        ahead
+    }
+
     /// Takes a ticket, and counts the turns before it. At zero the caller holds the lock.
     #[inline(always)]
     pub(super) fn join_queue(&self) -> (Ticket, u32) {
+        tell::queued(self.address());
         // SAFETY: the target is this lock's word.
         let word = unsafe {
             arch::atomic_update(self.target(), Update::Add, Self::ONE_TICKET, Order::Acquire)
         };
         let ticket = Ticket((word >> Self::HALF_BITS) as u32);
-        (ticket, Self::distance(ticket, word))
+        (ticket, self.place_of(ticket, word))
     }
 
     /// Counts the turns before `ticket`. At zero the caller holds the lock.
     #[inline(always)]
     pub(super) fn ahead_of(&self, ticket: Ticket) -> u32 {
         // SAFETY: the target is this lock's word.
-        Self::distance(ticket, unsafe { arch::atomic_load(self.target(), true) })
+        self.place_of(ticket, unsafe { arch::atomic_load(self.target(), true) })
     }
 
     /// Sleeps in proportion to the wait, so that only the head of the queue polls often.
@@ -138,6 +156,7 @@ impl<S: LockSpace> Lock<S> {
     /// `ticket` is being served, and its holder is done with what the lock guards.
     #[inline(always)]
     pub(super) unsafe fn release(&self, ticket: Ticket) {
+        tell::released(self.address());
         // When the low half wraps, take back the carry that would skip a ticket.
         let step = if ticket.0 == Self::HALF { 1u64.wrapping_sub(Self::ONE_TICKET) } else { 1 };
         // SAFETY: the target is this lock's word.

@@ -6,6 +6,7 @@ use bytemuck::{Pod, Zeroable};
 
 use super::word::Word;
 use super::{LockSpace, Mutex};
+use crate::arch::traced;
 use crate::space::{InGlobal, InShared};
 use crate::{Block, Element, Key, arch};
 
@@ -97,6 +98,7 @@ impl<K: Key, V: Pod, S: LockSpace> Best<K, V, S> {
     /// Keeps this offer if it is the best so far, and says whether it did. Any set of threads may
     /// call this.
     #[inline(always)]
+    #[traced(within)]
     pub fn offer(&self, block: &Block, cost: K, id: u64, payload: V) -> bool {
         if !self.could_win(cost) {
             return false;
@@ -138,12 +140,14 @@ impl<K: Key, V: Pod, S: LockSpace> Best<K, V, S> {
     /// False if something strictly cheaper has been offered: a cheap test to make before building
     /// a payload, or to prune a search.
     #[inline(always)]
+    #[traced(within)]
     pub fn could_win(&self, cost: K) -> bool {
         standing(cost, 0).0 >= self.gate.atomic().load()
     }
 
     /// The best offer that has been stored so far.
     #[inline(always)]
+    #[traced(within)]
     pub fn get(&self, block: &Block) -> Option<Winner<K, V>> {
         self.stored.lock(block).winner()
     }

@@ -5,6 +5,7 @@ use core::sync::atomic::Ordering;
 use super::LockSpace;
 use super::word::Word;
 use crate::Element;
+use crate::arch::traced;
 use crate::space::{InGlobal, InShared};
 
 /// A [`Claim`] in shared memory, for one block.
@@ -24,12 +25,14 @@ impl<S: LockSpace> Claim<S> {
     /// True for the first caller, and false for every other. Nobody waits.
     #[inline(always)]
     #[must_use = "only the thread that gets true has the claim"]
+    #[traced(within)]
     pub fn claim(&self) -> bool {
         !self.is_claimed() && self.word.atomic::<u32>().ordered(Ordering::AcqRel).swap(1) == 0
     }
 
     /// Whether some thread has taken it.
     #[inline(always)]
+    #[traced(within)]
     pub fn is_claimed(&self) -> bool {
         self.word.atomic::<u32>().load() != 0
     }

@@ -6,6 +6,7 @@ use core::ops::{Deref, DerefMut};
 use bytemuck::Pod;
 
 use super::{Lock, LockGuard, LockSpace, combine};
+use crate::arch::{tell, traced};
 use crate::space::{InGlobal, InShared};
 use crate::{Block, Element};
 
@@ -41,18 +42,21 @@ const MAX_SHUFFLED_BYTES: usize = 64;
 impl<T: Pod, S: LockSpace> Mutex<T, S> {
     /// See [`Lock::lock`].
     #[inline(always)]
+    #[traced]
     pub fn lock<'a>(&'a self, block: &'a Block) -> MutexGuard<'a, T, S> {
         self.guard(self.lock.lock(block))
     }
 
     /// See [`Lock::try_lock`].
     #[inline(always)]
+    #[traced]
     pub fn try_lock<'a>(&'a self, block: &'a Block) -> Option<MutexGuard<'a, T, S>> {
         self.lock.try_lock(block).map(|held| self.guard(held))
     }
 
     /// See [`Lock::try_lock_for`].
     #[inline(always)]
+    #[traced]
     pub fn try_lock_for<'a>(
         &'a self,
         block: &'a Block,
@@ -63,14 +67,26 @@ impl<T: Pod, S: LockSpace> Mutex<T, S> {
 
     /// See [`Lock::with`].
     #[inline(always)]
+    #[traced(within)]
     pub fn with<R>(&self, block: &mut Block, section: impl FnOnce(&mut T) -> R) -> R {
         let value = self.value.get();
         if size_of::<T>() > MAX_SHUFFLED_BYTES {
-            // SAFETY: the closure runs under the lock, one lane at a time.
-            return self.lock.with(block, || section(unsafe { &mut *value }));
+            return self.lock.with(block, || {
+                tell::borrow(value, true);
+                // SAFETY: the closure runs under the lock, one lane at a time.
+                section(unsafe { &mut *value })
+            });
         }
-        // SAFETY: both run under the lock.
-        let (load, store) = unsafe { (|| value.read(), |new| value.write(new)) };
+        let load = || {
+            tell::borrow(value, false);
+            // SAFETY: this runs under the lock.
+            unsafe { value.read() }
+        };
+        let store = |new| {
+            tell::assign(&self.value, &new);
+            // SAFETY: so does this.
+            unsafe { value.write(new) }
+        };
         combine::run(&self.lock, block, load, store, section)
     }
 
@@ -106,7 +122,9 @@ impl<T, S: LockSpace> Deref for MutexGuard<'_, T, S> {
     type Target = T;
 
     #[inline(always)]
+    #[traced]
     fn deref(&self) -> &T {
+        tell::borrow(self.value.get(), false);
         // SAFETY: this thread holds the lock.
         unsafe { &*self.value.get() }
     }
@@ -114,7 +132,9 @@ impl<T, S: LockSpace> Deref for MutexGuard<'_, T, S> {
 
 impl<T, S: LockSpace> DerefMut for MutexGuard<'_, T, S> {
     #[inline(always)]
+    #[traced]
     fn deref_mut(&mut self) -> &mut T {
+        tell::borrow(self.value.get(), true);
         // SAFETY: this thread holds the lock, through this guard alone.
         unsafe { &mut *self.value.get() }
     }

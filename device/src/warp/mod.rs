@@ -10,7 +10,7 @@ use core::marker::PhantomData;
 use bytemuck::Pod;
 pub use list::WarpList;
 
-use crate::arch::{self, Lane};
+use crate::arch::{self, Lane, traced};
 
 /// The lanes in a full warp.
 pub const WARP_SIZE: usize = 32;
@@ -58,12 +58,14 @@ impl Warp<'_> {
 
     /// Waits for the whole warp. Afterwards each lane sees what the others wrote before.
     #[inline(always)]
+    #[traced]
     pub fn sync(&self) {
         arch::sync_warp(self.mask());
     }
 
     /// The value that lane `source` passes. With one `source` in every lane, this is a broadcast.
     #[inline(always)]
+    #[traced]
     pub fn shuffle<T: Pod>(&self, value: T, source: usize) -> T {
         let source = if source < self.size() { source as u32 } else { self.lane };
         arch::shuffle(self.mask(), value, Lane::Index(source))
@@ -71,12 +73,14 @@ impl Warp<'_> {
 
     /// The value from `delta` lanes below.
     #[inline(always)]
+    #[traced]
     pub fn shuffle_up<T: Pod>(&self, value: T, delta: usize) -> T {
         arch::shuffle(self.mask(), value, Lane::Up(within_warp(delta)))
     }
 
     /// The value from `delta` lanes above.
     #[inline(always)]
+    #[traced]
     pub fn shuffle_down<T: Pod>(&self, value: T, delta: usize) -> T {
         let delta = within_warp(delta);
         let exists = self.size == 32 || self.lane + delta < self.size;
@@ -85,6 +89,7 @@ impl Warp<'_> {
 
     /// The value from the lane whose number differs in `bits`.
     #[inline(always)]
+    #[traced]
     pub fn shuffle_xor<T: Pod>(&self, value: T, bits: usize) -> T {
         let bits = within_warp(bits);
         let exists = self.size == 32 || self.lane ^ bits < self.size;
@@ -93,24 +98,28 @@ impl Warp<'_> {
 
     /// A bit for each lane that votes true.
     #[inline(always)]
+    #[traced]
     pub fn ballot(&self, vote: bool) -> u32 {
         arch::ballot(self.mask(), vote)
     }
 
     /// Whether any lane votes true.
     #[inline(always)]
+    #[traced]
     pub fn any(&self, vote: bool) -> bool {
         self.ballot(vote) != 0
     }
 
     /// Whether every lane votes true.
     #[inline(always)]
+    #[traced]
     pub fn all(&self, vote: bool) -> bool {
         !self.any(!vote)
     }
 
     /// A bit for each lane that passes the same value as this one.
     #[inline(always)]
+    #[traced]
     pub fn match_any(&self, value: u64) -> u32 {
         arch::match_any(self.mask(), value)
     }

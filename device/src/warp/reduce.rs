@@ -3,12 +3,14 @@
 use bytemuck::Pod;
 
 use super::{WARP_SIZE, Warp};
+use crate::arch::traced;
 use crate::ops::Indexed;
 use crate::{Combine, Key};
 
 impl Warp<'_> {
     /// Combines every lane's value, in lane order and with a fixed grouping.
     #[inline(always)]
+    #[traced(within)]
     pub fn reduce<T: Pod>(&self, value: T, op: impl Combine<T>) -> T {
         self.shuffle(self.reduce_first(value, WARP_SIZE, &op), 0)
     }
@@ -16,12 +18,14 @@ impl Warp<'_> {
     /// The least value that any lane passes, with its index. Of equal values, the one with the
     /// lowest index wins.
     #[inline(always)]
+    #[traced(within)]
     pub fn argmin<T: Key>(&self, index: usize, value: T) -> (usize, T) {
         self.reduce(Indexed::new(index, value), Indexed::least).into_pair()
     }
 
     /// Like [`argmin`](Self::argmin), for the greatest value.
     #[inline(always)]
+    #[traced(within)]
     pub fn argmax<T: Key>(&self, index: usize, value: T) -> (usize, T) {
         self.reduce(Indexed::new(index, value), Indexed::greatest).into_pair()
     }

@@ -74,10 +74,17 @@ fn run(options: &Options) -> Result<()> {
     Ok(())
 }
 
+/// The tests look for bugs; a run with a deadline has better use for the time.
+fn unchecked_emulator() -> cuprim::Result<Device> {
+    let mut settings = cuprim::Emulator::default();
+    settings.checked = false;
+    Device::emulated_with(settings)
+}
+
 /// The GPU if there is one. Otherwise the emulator, with the reason.
 fn pick_device(emulator: bool) -> Result<(Device, String)> {
     if emulator {
-        return Ok((Device::emulated(), String::new()));
+        return Ok((unchecked_emulator()?, String::new()));
     }
     let reason = match Device::cuda(0) {
         Ok(gpu) => return Ok((gpu, String::new())),
@@ -86,7 +93,7 @@ fn pick_device(emulator: bool) -> Result<(Device, String)> {
         Err(Error::NoDriver(cause)) => format!("no usable GPU: {}", cause.description),
         Err(error) => return Err(error.into()),
     };
-    Ok((Device::emulated(), format!(" ({reason})")))
+    Ok((unchecked_emulator()?, format!(" ({reason})")))
 }
 
 /// Finds out before the search whether its result could be saved.

@@ -177,6 +177,14 @@ impl Backend for Injected {
         unsafe { self.inner().free(address, bytes, order) }
     }
 
+    unsafe fn open_buffer(&self, address: usize, bytes: usize) {
+        unsafe { self.inner().open_buffer(address, bytes) }
+    }
+
+    fn close_buffer(&self, stream: RawStream, address: usize, bytes: usize) {
+        self.inner().close_buffer(stream, address, bytes);
+    }
+
     fn allocate_pinned(&self, bytes: usize) -> Result<usize> {
         self.injector.make("pinned", || self.inner().allocate_pinned(bytes))
     }

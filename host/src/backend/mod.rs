@@ -47,13 +47,11 @@ pub(crate) struct RawShape {
     pub(crate) block: [u32; 3],
     pub(crate) shared_bytes: usize,
     /// The blocks wait for one another, and are few enough to run at once.
-    #[cfg_attr(not(feature = "cuda"), allow(dead_code))]
     pub(crate) cooperative: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct RawLaunch {
-    #[cfg_attr(not(feature = "cuda"), allow(dead_code))]
     pub(crate) stream: RawStream,
     pub(crate) shape: RawShape,
     pub(crate) arguments: *const *const u8,
@@ -102,6 +100,11 @@ pub(crate) trait Backend: Send + Sync {
     fn allocate(&self, bytes: usize, from: Option<(RawPool, RawStream)>) -> Result<usize>;
     /// Frees pool memory in a stream's order, or with `None` plain memory at once.
     unsafe fn free(&self, address: usize, bytes: usize, order: Option<RawStream>);
+    /// Says that memory fresh from a resource is now a buffer, which may be only a part of an
+    /// allocation. The emulator's checks follow buffers.
+    unsafe fn open_buffer(&self, _address: usize, _bytes: usize) {}
+    /// Says that a buffer is about to go back to its resource, in this stream's order.
+    fn close_buffer(&self, _: RawStream, _address: usize, _bytes: usize) {}
 
     /// Zeroed host memory, aligned like the device's, for copies that do not wait.
     fn allocate_pinned(&self, bytes: usize) -> Result<usize>;

@@ -47,6 +47,10 @@ impl Allocation {
         let (stream, bytes) = (stream.with_recorder(None), extent(len, element_size)?);
         let allocate = |bytes| stream.memory().allocate(bytes, &stream);
         let pointer = bytes.map_or(Ok(DevicePtr::DANGLING), allocate)?;
+        if let Some(bytes) = bytes {
+            // SAFETY: the resource has just given this memory, aligned and to nobody else.
+            unsafe { stream.backend().open_buffer(pointer.0, bytes.get()) };
+        }
         Ok(Self(Arc::new(Memory {
             stream,
             pointer,
@@ -106,6 +110,7 @@ impl Drop for Memory {
             let _ = self.stream.backend().synchronize();
         }
         if let Some(bytes) = self.bytes {
+            self.stream.backend().close_buffer(self.stream.raw(), self.pointer.0, bytes.get());
             // SAFETY: every use is now ordered before this point in the owning stream.
             unsafe { self.stream.memory().deallocate(self.pointer, bytes, &self.stream) }
         }

@@ -48,14 +48,14 @@ fn a_users_operator_is_applied_in_order(device: &Device) -> Outcome {
 }
 
 fn a_float_scan_gives_the_same_bits_every_time(device: &Device) -> Outcome {
-    let stream = device.stream()?;
-    // The second length has several groups of tiles.
+    // The second length has several groups of tiles. The first has too many runs to check.
     let cases = if device.is_emulated() {
-        [(250_000, 100), (600_000, 3)]
+        [(&cuprim_tests::unchecked(0), 250_000, 100), (device, 600_000, 3)]
     } else {
-        [(250_000, 100), (6_000_000, 5)]
+        [(device, 250_000, 100), (device, 6_000_000, 5)]
     };
-    for (len, runs) in cases {
+    for (device, len, runs) in cases {
+        let stream = device.stream()?;
         let (input, mut output) = (stream.upload(&vec![0.1f64; len])?, stream.alloc(len)?);
         let mut scan = || {
             cuprim::inclusive_scan(&stream, &mut output, &input, Sum)

@@ -129,6 +129,9 @@ pub unsafe fn load<T: Pod>(memory: Memory, address: usize) -> T {
     unsafe { value.assume_init() }
 }
 
+/// A load whose value is ignored unless something wrote it, so that the checker lets it pass.
+pub use self::load as load_ignorable;
+
 /// # Safety
 /// As for [`load`], and the memory is writable.
 #[inline(always)]

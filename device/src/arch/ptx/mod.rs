@@ -7,6 +7,7 @@ mod math;
 mod memory;
 mod runtime;
 mod thread;
+mod trace;
 mod warp;
 
-pub use {atomic::*, entry::*, math::*, memory::*, thread::*, warp::*};
+pub use {atomic::*, entry::*, math::*, memory::*, thread::*, trace::*, warp::*};

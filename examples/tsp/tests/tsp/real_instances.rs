@@ -4,7 +4,7 @@
 use std::path::PathBuf;
 use std::{env, fs};
 
-use cuprim::Device;
+use cuprim::{Device, Emulator};
 use tsp::{Budget, Solver, tsplib};
 
 use crate::assert_visits_each_city_once;
@@ -14,7 +14,9 @@ use crate::assert_visits_each_city_once;
 fn real_instances_are_read_and_the_small_ones_solved() {
     let default = concat!(env!("CARGO_MANIFEST_DIR"), "/../../../shared/tsplib");
     let folder = PathBuf::from(env::var_os("CUPRIM_TSPLIB").unwrap_or(default.into()));
-    let stream = Device::emulated().stream().unwrap();
+    let mut settings = Emulator::default();
+    settings.checked = false;
+    let stream = Device::emulated_with(settings).unwrap().stream().unwrap();
     for line in fs::read_to_string(folder.join("optima.tsv")).unwrap().lines().skip(1) {
         let name = line.split('\t').next().unwrap();
         let optimum: i64 = line.rsplit('\t').next().unwrap().parse().unwrap();

@@ -119,3 +119,20 @@ fn a_spent_budget_still_gives_a_tour() {
         Solver::new(&stream, &instance).unwrap().solve(Budget::Time(Duration::ZERO), 0, drop);
     assert_visits_each_city_once(&tour.unwrap(), 500);
 }
+
+#[test]
+fn the_checker_finds_nothing_on_any_schedule() -> cuprim::Result<()> {
+    let instance = Instance::random(100, 3);
+    for settings in [Emulator::default(), cramped()] {
+        assert!(settings.checked);
+        settings.explore(3, |device| {
+            let stream = device.stream()?;
+            let mut solver = Solver::new(&stream, &instance)?;
+            solver.threads = 64;
+            let tour = solver.solve(Budget::Rounds(1), 0, drop)?;
+            assert_visits_each_city_once(&tour, 100);
+            Ok::<(), Error>(())
+        })?;
+    }
+    Ok(())
+}

@@ -1,0 +1,104 @@
+//! Scoped atomics and fences. Only the checker heeds their scope and ordering.
+
+use core::sync::atomic::{AtomicU32, Ordering};
+
+use cuprim_emulator::memory::{self, Atomic};
+
+use super::memory::aligned;
+use crate::arch::{Order, Scope, Target, Update};
+
+/// Gives the target the value that `change` makes of it, if any, and returns the old one.
+#[track_caller]
+unsafe fn modify(
+    target: Target,
+    order: Order,
+    reads: bool,
+    change: impl FnOnce(u64) -> Option<u64>,
+) -> u64 {
+    let Target { address, wide, scope, .. } = target;
+    let (word, mask) = if wide {
+        (address..address + 8, u64::MAX)
+    } else {
+        (address..address + 4, u32::MAX.into())
+    };
+    memory::approach(word.clone());
+    // A stream's status word is the one thing that other OS threads share with a launch.
+    // SAFETY: the caller's promise.
+    let narrow = unsafe { AtomicU32::from_ptr(aligned(address)) };
+    // SAFETY: the caller's promise; no other thread runs between this and the write.
+    let old = if wide {
+        unsafe { aligned::<u64>(address).read() }
+    } else {
+        narrow.load(Ordering::Relaxed).into()
+    };
+    let new = change(old).map(|new| new & mask);
+    let operation = Atomic {
+        reads,
+        writes: new.is_some(),
+        changes: new.is_some_and(|new| new != old),
+        acquire: matches!(order, Order::Acquire | Order::AcqRel),
+        release: matches!(order, Order::Release | Order::AcqRel),
+        block_scope: scope == Scope::Block,
+    };
+    memory::atomic(word, operation);
+    match new {
+        // SAFETY: as for the read.
+        Some(new) if wide => unsafe { aligned::<u64>(address).write(new) },
+        Some(new) => narrow.store(new as u32, Ordering::Relaxed),
+        None => {}
+    }
+    old
+}
+
+#[track_caller]
+pub unsafe fn atomic_load(target: Target, acquire: bool) -> u64 {
+    let order = if acquire { Order::Acquire } else { Order::Relaxed };
+    // SAFETY: the caller's promise.
+    unsafe { modify(target, order, true, |_| None) }
+}
+
+#[track_caller]
+pub unsafe fn atomic_store(target: Target, value: u64, release: bool) {
+    let order = if release { Order::Release } else { Order::Relaxed };
+    // SAFETY: the caller's promise.
+    unsafe { modify(target, order, false, |_| Some(value)) };
+}
+
+#[track_caller]
+pub unsafe fn add_release(target: Target, value: u64) {
+    // SAFETY: the caller's promise.
+    unsafe { atomic_update(target, Update::Add, value, Order::Release) };
+}
+
+#[track_caller]
+pub unsafe fn atomic_update(target: Target, update: Update, value: u64, order: Order) -> u64 {
+    let signed = |bits: u64| if target.wide { bits as i64 } else { i64::from(bits as i32) };
+    let change = |old: u64| match update {
+        Update::Swap => value,
+        Update::Add => old.wrapping_add(value),
+        Update::AddFloat if target.wide => (f64::from_bits(old) + f64::from_bits(value)).to_bits(),
+        Update::AddFloat => {
+            (f32::from_bits(old as u32) + f32::from_bits(value as u32)).to_bits().into()
+        }
+        Update::MinSigned => signed(old).min(signed(value)) as u64,
+        Update::MaxSigned => signed(old).max(signed(value)) as u64,
+        Update::MinUnsigned => old.min(value),
+        Update::MaxUnsigned => old.max(value),
+        Update::And => old & value,
+        Update::Or => old | value,
+        Update::Xor => old ^ value,
+    };
+    // SAFETY: the caller's promise.
+    unsafe { modify(target, order, true, |old| Some(change(old))) }
+}
+
+#[track_caller]
+pub unsafe fn compare_and_swap(target: Target, expected: u64, new: u64, order: Order) -> u64 {
+    // SAFETY: the caller's promise.
+    unsafe { modify(target, order, true, |old| (old == expected).then_some(new)) }
+}
+
+#[track_caller]
+pub fn fence(scope: Scope, _sequential: bool) {
+    memory::fence(scope == Scope::Block);
+}

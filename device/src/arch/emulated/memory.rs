@@ -1,0 +1,80 @@
+//! Loads, stores and asynchronous copies.
+
+use core::ptr::with_exposed_provenance_mut;
+
+use bytemuck::Pod;
+use cuprim_emulator::memory;
+
+use crate::arch::Memory;
+
+pub fn is_global(_: *const u8) -> bool {
+    true
+}
+
+#[inline]
+pub fn to_pointer(_: Memory, address: usize) -> *mut u8 {
+    with_exposed_provenance_mut(address)
+}
+
+#[inline]
+pub fn to_address(_: Memory, pointer: *const u8) -> usize {
+    pointer.expose_provenance()
+}
+
+/// Refuses what the GPU would.
+#[inline]
+#[track_caller]
+pub(super) fn aligned<T>(address: usize) -> *mut T {
+    assert!(address.is_multiple_of(align_of::<T>()), "misaligned address {address:#x}");
+    with_exposed_provenance_mut(address)
+}
+
+#[inline]
+#[track_caller]
+unsafe fn fetch<T: Pod>(address: usize, ignorable: bool) -> T {
+    // The device-wide algorithms read whole tiles, and ignore the part past their input.
+    let ignorable = ignorable || core::panic::Location::caller().file().contains("src/grid/");
+    memory::load(address..address + size_of::<T>(), ignorable);
+    // SAFETY: the caller's promise.
+    unsafe { aligned::<T>(address).read() }
+}
+
+#[inline]
+#[track_caller]
+pub unsafe fn load<T: Pod>(_: Memory, address: usize) -> T {
+    // SAFETY: the caller's promise.
+    unsafe { fetch(address, false) }
+}
+
+#[inline]
+#[track_caller]
+pub unsafe fn load_ignorable<T: Pod>(_: Memory, address: usize) -> T {
+    // SAFETY: the caller's promise.
+    unsafe { fetch(address, true) }
+}
+
+#[inline]
+#[track_caller]
+pub unsafe fn store<T: Pod>(_: Memory, address: usize, value: T) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        memory::store(address, bytemuck::bytes_of(&value));
+        aligned::<T>(address).write(value);
+    }
+}
+
+#[track_caller]
+pub unsafe fn read<T: Pod>(pointer: *const T) -> T {
+    // SAFETY: the caller's promise.
+    unsafe { fetch(pointer.expose_provenance(), false) }
+}
+
+pub const ASYNC_COPY: bool = true;
+
+#[track_caller]
+pub unsafe fn copy_async<U: Pod>(shared: usize, global: usize) {
+    // SAFETY: the caller's promise.
+    unsafe { store::<U>(Memory::Shared, shared, load(Memory::Global, global)) }
+}
+
+pub fn wait_async() {}

@@ -1,0 +1,188 @@
+//! Happens-before, by PTX's memory model: barriers, and scoped release and acquire patterns.
+
+use std::ops::Range;
+
+use super::address_map::AddressMap;
+use super::clock::{self, Clock, Time};
+use crate::machine::Me;
+use crate::memory::Atomic;
+use crate::roster::Who;
+use crate::warp::lanes;
+
+/// What has been released to, or acquired from, the thread's own block and the whole device.
+#[derive(Clone, Default)]
+struct Scoped {
+    block: Clock,
+    device: Clock,
+}
+
+#[derive(Clone, Default)]
+struct Knowledge {
+    /// Beyond its own accesses, and the floors of its warp and block.
+    known: Clock,
+    /// What it knew at its last fences, which any later atomic write releases.
+    fenced: Scoped,
+    /// What its atomic reads have seen released, which a later fence acquires.
+    seen: Scoped,
+}
+
+/// The times of a block's last barrier, and of each warp's last `sync`.
+#[derive(Clone, Default)]
+struct Floors {
+    block: Time,
+    warps: [Time; 32],
+}
+
+/// What a reader of an atomic word can acquire.
+struct Released {
+    device: Clock,
+    /// By seat, beside the number of the block that released it.
+    blocks: Vec<(usize, u32, Clock)>,
+    writer: Who,
+}
+
+impl Released {
+    fn to_block(&self, me: Me) -> Option<&Clock> {
+        let mine = self.blocks.iter().find(|entry| (entry.0, entry.1) == (me.seat, me.who.block));
+        mine.map(|entry| &entry.2)
+    }
+
+    fn add_to_block(&mut self, me: Me, clock: &Clock) {
+        match self.blocks.iter_mut().find(|entry| entry.0 == me.seat) {
+            Some((_, block, earlier)) if *block == me.who.block => earlier.join(clock),
+            Some(finished) => *finished = (me.seat, me.who.block, clock.clone()),
+            None => self.blocks.push((me.seat, me.who.block, clock.clone())),
+        }
+    }
+}
+
+pub(super) struct Order {
+    pub(super) now: Time,
+    levels: u32,
+    threads: Vec<Knowledge>,
+    floors: Vec<Floors>,
+    words: AddressMap<Released>,
+}
+
+fn key(who: Who) -> u64 {
+    u64::from(who.block) << 10 | u64::from(who.rank)
+}
+
+impl Order {
+    pub(super) fn new(blocks: u64, seats: usize, threads: usize) -> Self {
+        Self {
+            now: 0,
+            levels: clock::levels(blocks),
+            threads: vec![Knowledge::default(); threads],
+            floors: vec![Floors::default(); seats],
+            words: AddressMap::default(),
+        }
+    }
+
+    pub(super) fn start_block(&mut self, seat: usize, threads: Range<usize>) {
+        self.floors[seat] = Floors::default();
+        self.threads[threads].fill_with(Knowledge::default);
+    }
+
+    /// Whether what `who` did at `time` happens before what `me` does now.
+    #[inline]
+    pub(super) fn precedes(&self, who: Who, time: Time, me: Me) -> bool {
+        let (floors, known) = (&self.floors[me.seat], &self.threads[me.thread].known);
+        who == me.who
+            || (who.block == me.who.block && time < floors.block)
+            || (who.shares_warp(me.who) && time < floors.warps[usize::from(who.rank / 32)])
+            || (!known.is_empty() && known.knows(key(who), self.levels, time))
+    }
+
+    fn tick(&mut self) -> Time {
+        self.now += 1;
+        self.now
+    }
+
+    /// Gives each of these threads what any of them knows, and `more`.
+    fn pool(&mut self, threads: impl Iterator<Item = usize> + Clone, more: Clock) {
+        let mut all = Clock::default();
+        threads.clone().for_each(|thread| all.join(&self.threads[thread].known));
+        all.join(&more);
+        if !all.is_empty() {
+            threads.for_each(|thread| self.threads[thread].known = all.clone());
+        }
+    }
+
+    pub(super) fn barrier(&mut self, seat: usize, threads: Range<usize>) {
+        self.floors[seat].block = self.tick();
+        self.pool(threads, Clock::default());
+    }
+
+    /// A `sync` of the lanes in `mask`, which may be the `whole` of `me`'s warp.
+    pub(super) fn sync_warp(&mut self, me: Me, mask: u32, whole: bool) {
+        let (now, first) = (self.tick(), me.thread - usize::from(me.who.rank % 32));
+        let mut more = Clock::default();
+        if whole {
+            self.floors[me.seat].warps[usize::from(me.who.rank / 32)] = now;
+        } else {
+            more = Clock::within_block(key(me.who), self.levels, mask, [now, 0, 0]);
+        }
+        self.pool(lanes(mask).map(|lane| first + lane), more);
+    }
+
+    /// All that happens before this point in `me`.
+    fn snapshot(&mut self, me: Me) -> Clock {
+        let (now, floors) = (self.tick(), &self.floors[me.seat]);
+        let times = [now, floors.warps[usize::from(me.who.rank / 32)], floors.block];
+        let own = Clock::within_block(key(me.who), self.levels, 1 << (me.who.rank % 32), times);
+        let mut all = self.threads[me.thread].known.clone();
+        all.join(&own);
+        all
+    }
+
+    pub(super) fn fence(&mut self, me: Me, block_scope: bool) {
+        let Knowledge { known, seen, .. } = &mut self.threads[me.thread];
+        known.join(&std::mem::take(&mut seen.block));
+        if !block_scope {
+            known.join(&std::mem::take(&mut seen.device));
+        }
+        let all = self.snapshot(me);
+        let fenced = &mut self.threads[me.thread].fenced;
+        if !block_scope {
+            fenced.device = all.clone();
+        }
+        fenced.block = all;
+    }
+
+    /// The reading half of an atomic operation.
+    pub(super) fn read(&mut self, me: Me, address: usize, operation: Atomic) {
+        let Some(word) = self.words.get(&address) else { return };
+        let Knowledge { known, seen, .. } = &mut self.threads[me.thread];
+        if !operation.block_scope {
+            if operation.acquire { &mut *known } else { &mut seen.device }.join(&word.device);
+        }
+        if let Some(clock) = word.to_block(me) {
+            if operation.acquire { known } else { &mut seen.block }.join(clock);
+        }
+    }
+
+    /// The writing half. An update carries on what the word had released; another thread's store
+    /// does not.
+    pub(super) fn write(&mut self, me: Me, address: usize, operation: Atomic) {
+        if !operation.reads && self.words.get(&address).is_some_and(|word| word.writer != me.who) {
+            self.words.remove(&address);
+        }
+        let Scoped { block, device } = if operation.release {
+            let all = self.snapshot(me);
+            Scoped { block: all.clone(), device: all }
+        } else {
+            self.threads[me.thread].fenced.clone()
+        };
+        if block.is_empty() {
+            return;
+        }
+        let fresh = || Released { device: Clock::default(), blocks: Vec::new(), writer: me.who };
+        let word = self.words.entry(address).or_insert_with(fresh);
+        word.writer = me.who;
+        word.add_to_block(me, &block);
+        if !operation.block_scope {
+            word.device.join(&device);
+        }
+    }
+}

@@ -1,0 +1,221 @@
+//! The memory that a launch may touch: what each address is a part of, and what to call it.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::ledger::{Buffer, Ledger, Whereabouts, Written};
+use crate::memory::Parameter;
+use crate::roster::Who;
+use crate::site::Site;
+use crate::{GUARD_BYTES, POISON};
+
+/// The bytes between a launch's lowest and highest access, and the first thread to make one.
+#[derive(Clone)]
+pub(super) struct Touched {
+    pub(super) bytes: Range<usize>,
+    pub(super) who: Who,
+    pub(super) site: Site,
+}
+
+/// Global memory that a launch has: a parameter's, or a whole buffer that it reached by address.
+pub(super) struct Loan {
+    bytes: Range<usize>,
+    parameter: Option<Parameter>,
+    /// `None` for host memory.
+    pub(super) buffer: Option<Arc<Buffer>>,
+    /// By reads, and by writes.
+    pub(super) touched: [Option<Touched>; 2],
+}
+
+impl Loan {
+    pub(super) fn touch(&mut self, bytes: Range<usize>, writes: bool, who: Who, site: Site) {
+        let hull = &mut self.touched[usize::from(writes)]
+            .get_or_insert_with(|| Touched { bytes: bytes.clone(), who, site })
+            .bytes;
+        *hull = hull.start.min(bytes.start)..hull.end.max(bytes.end);
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Region {
+    /// The shared memory of a seat.
+    Shared(usize),
+    Loan(usize),
+    /// Memory that is not the device's, such as the thread's own stack.
+    Foreign,
+}
+
+pub(super) struct Regions {
+    pub(super) ledger: Arc<Ledger>,
+    pub(super) loans: Vec<Loan>,
+    shared: Vec<Written>,
+    /// The parameters in shared memory, by their offsets.
+    fields: Vec<(Range<usize>, Parameter)>,
+}
+
+fn holds(whole: &Range<usize>, part: &Range<usize>) -> bool {
+    whole.start <= part.start && part.end <= whole.end
+}
+
+fn element(offset: usize, bytes: usize, parameter: Parameter, home: &str) -> String {
+    let Parameter { element, element_bytes, .. } = parameter;
+    let path = element.split('<').next().and_then(|outer| outer.rfind("::"));
+    let element =
+        path.filter(|_| !element.starts_with('[')).map_or(element, |end| &element[end + 2..]);
+    let (index, len) = (offset / element_bytes, bytes / element_bytes);
+    format!("element {index} of {len} `{element}` in {home} memory")
+}
+
+impl Regions {
+    pub(super) fn new(ledger: Arc<Ledger>, seats: usize) -> Self {
+        let shared = std::iter::repeat_with(|| Written::new(0..0)).take(seats).collect();
+        Self { ledger, loans: Vec::new(), shared, fields: Vec::new() }
+    }
+
+    pub(super) fn start_block(&mut self, seat: usize, shared: Range<usize>) {
+        self.shared[seat] = Written::new(shared);
+    }
+
+    pub(super) fn is_shared(&self, seat: usize, address: usize) -> bool {
+        self.shared[seat].bytes.contains(&address)
+    }
+
+    /// `None` if the bytes are out of bounds.
+    #[inline]
+    pub(super) fn find(&mut self, seat: usize, bytes: &Range<usize>) -> Option<Region> {
+        self.find_known(seat, bytes).or_else(|| self.find_new(seat, bytes))
+    }
+
+    /// `None` unless the launch has been to this region before.
+    #[inline]
+    pub(super) fn find_known(&self, seat: usize, bytes: &Range<usize>) -> Option<Region> {
+        if holds(&self.shared[seat].bytes, bytes) {
+            return Some(Region::Shared(seat));
+        }
+        self.loans.iter().position(|loan| holds(&loan.bytes, bytes)).map(Region::Loan)
+    }
+
+    fn is_near_shared(&self, seat: usize, address: usize) -> bool {
+        let shared = &self.shared[seat].bytes;
+        (shared.start - GUARD_BYTES..shared.end + GUARD_BYTES).contains(&address)
+    }
+
+    #[cold]
+    fn find_new(&mut self, seat: usize, bytes: &Range<usize>) -> Option<Region> {
+        if self.is_near_shared(seat, bytes.start) {
+            return None;
+        }
+        match self.ledger.whereabouts(bytes.start) {
+            Whereabouts::Buffer(buffer) if holds(buffer.bytes(), bytes) => {
+                buffer.offer_for_writing();
+                Some(self.lend(buffer.bytes().clone(), None, Some(buffer)))
+            }
+            Whereabouts::Buffer(_) | Whereabouts::Between => None,
+            Whereabouts::Elsewhere => Some(Region::Foreign),
+        }
+    }
+
+    fn lend(
+        &mut self,
+        bytes: Range<usize>,
+        parameter: Option<Parameter>,
+        buffer: Option<Arc<Buffer>>,
+    ) -> Region {
+        self.loans.push(Loan { bytes, parameter, buffer, touched: [None, None] });
+        Region::Loan(self.loans.len() - 1)
+    }
+
+    pub(super) fn bind(
+        &mut self,
+        seat: usize,
+        bytes: Range<usize>,
+        parameter: Parameter,
+    ) -> Region {
+        let shared = &self.shared[seat].bytes;
+        if holds(shared, &bytes) {
+            self.fields.push((bytes.start - shared.start..bytes.end - shared.start, parameter));
+            return Region::Shared(seat);
+        }
+        let buffer = match self.ledger.whereabouts(bytes.start) {
+            Whereabouts::Buffer(buffer) if holds(buffer.bytes(), &bytes) => Some(buffer),
+            _ => None,
+        };
+        self.lend(bytes, Some(parameter), buffer)
+    }
+
+    pub(super) fn buffer(&self, region: Region) -> Option<&Buffer> {
+        let Region::Loan(index) = region else { return None };
+        self.loans[index].buffer.as_deref()
+    }
+
+    #[inline]
+    pub(super) fn written(&self, region: Region) -> Option<&Written> {
+        match region {
+            Region::Shared(seat) => Some(&self.shared[seat]),
+            _ => self.buffer(region).map(|buffer| &buffer.written),
+        }
+    }
+
+    /// The first byte in a guard of the region that no longer holds poison.
+    pub(super) fn broken_guard(&self, region: Region) -> Option<usize> {
+        let (bytes, guarded) = match region {
+            Region::Shared(seat) => {
+                let bytes = &self.shared[seat].bytes;
+                (bytes, bytes.start - GUARD_BYTES..bytes.end + GUARD_BYTES)
+            }
+            _ => self.buffer(region).map(|buffer| (buffer.bytes(), buffer.guarded.clone()))?,
+        };
+        (bytes.end..guarded.end).chain(guarded.start..bytes.start).find(|&address| {
+            // SAFETY: guards are allocated with the memory that they guard, which the launch has.
+            unsafe { std::ptr::with_exposed_provenance::<u8>(address).read() != POISON }
+        })
+    }
+
+    /// What a report calls the byte at `address`, which is in or near `region`.
+    pub(super) fn name(&self, region: Region, address: usize) -> String {
+        let byte = |bytes: &Range<usize>, whole| {
+            format!(
+                "byte {} of {whole} of {} bytes",
+                address.wrapping_sub(bytes.start) as isize,
+                bytes.len()
+            )
+        };
+        match region {
+            Region::Shared(seat) => {
+                let bytes = &self.shared[seat].bytes;
+                let offset = address.wrapping_sub(bytes.start);
+                match self.fields.iter().find(|(field, _)| field.contains(&offset)) {
+                    Some((field, parameter)) => {
+                        element(offset - field.start, field.len(), *parameter, "shared")
+                    }
+                    None => byte(bytes, "a block's shared memory"),
+                }
+            }
+            Region::Loan(index) => match &self.loans[index] {
+                Loan { bytes, parameter: Some(parameter), .. } if bytes.contains(&address) => {
+                    element(address - bytes.start, bytes.len(), *parameter, "global")
+                }
+                Loan { bytes, buffer, .. } => {
+                    byte(buffer.as_deref().map_or(bytes, Buffer::bytes), "a buffer")
+                }
+            },
+            Region::Foreign => "host memory".into(),
+        }
+    }
+
+    /// Says where `bytes` are, which are in no region.
+    pub(super) fn name_stray(&self, seat: usize, bytes: &Range<usize>) -> String {
+        let (len, shared) = (bytes.len(), &self.shared[seat].bytes);
+        let from = |whole: &Range<usize>, what| {
+            let offset = bytes.start.wrapping_sub(whole.start) as isize;
+            format!("{len} bytes from byte {offset} do not fit in {what} of {} bytes", whole.len())
+        };
+        match self.ledger.whereabouts(bytes.start) {
+            Whereabouts::Buffer(buffer) => from(buffer.bytes(), "a buffer"),
+            _ if self.is_near_shared(seat, bytes.start) => from(shared, "a block's shared memory"),
+            _ => format!(
+                "{len} bytes are in no buffer: they are past the end of one, or it has been dropped"
+            ),
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! What an emulated device is like, and running one test on many schedules.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use crate::memory::{GIB, KIB, MIB};
+use crate::{Device, Dim3, Error, Limits, Result};
+
+/// The settings of an emulated device, for [`Device::emulated_with`](crate::Device::emulated_with).
+///
+/// ```
+/// # use cuprim_host::{Device, Emulator};
+/// let mut turing = Emulator::default();
+/// turing.limits.max_shared_per_block = 64 << 10;
+/// turing.seed = 7;
+/// let device = Device::emulated_with(turing)?;
+/// # Ok::<(), cuprim_host::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Emulator {
+    /// The device's name.
+    pub name: String,
+    /// By default an H100's limits for one block, on two small multiprocessors with 8 GiB.
+    pub limits: Limits,
+    /// The same seed and the same launches give the same schedule.
+    pub seed: u64,
+    /// Whether to look for races, deadlocks and the other kinds of [`Bug`](crate::Bug). The default
+    /// is true.
+    pub checked: bool,
+    /// How often a thread may poll memory while nothing changes, before its loop counts as endless.
+    /// The default is 2^20; raise it for a longer loop that ends of itself.
+    pub patience: u64,
+}
+
+impl Default for Emulator {
+    fn default() -> Self {
+        let limits = Limits {
+            compute_capability: (9, 0),
+            memory: 8 * GIB,
+            multiprocessors: 2,
+            threads_per_block: 1024,
+            threads_per_multiprocessor: 1024,
+            blocks_per_multiprocessor: 4,
+            block: Dim3::from((1024, 1024, 64)),
+            grid: Dim3::from((i32::MAX as usize, 65_535, 65_535)),
+            default_shared_per_block: 48 * KIB,
+            max_shared_per_block: 227 * KIB,
+            shared_per_multiprocessor: 228 * KIB,
+        };
+        Self { name: "CPU emulator".into(), limits, seed: 0, checked: true, patience: 1 << 20 }
+    }
+}
+
+impl Emulator {
+    /// Runs `test` on a new device for each of so many seeds, from this one's up, and waits for the
+    /// device each time. It stops at the first error. If `test` panics, so does this, with the seed.
+    ///
+    /// ```
+    /// # use cuprim_host::{Bug, Emulator, Error, Grid};
+    /// # use cuprim_device::prelude::*;
+    /// #[kernel(block = 32)]
+    /// fn count(_: &mut Block, total: GlobalSlot<u32>) {
+    ///     total.set(total.get() + 1);
+    /// }
+    ///
+    /// let outcome = Emulator::default().explore(100, |device| {
+    ///     let stream = device.stream()?;
+    ///     stream.launch(count, Grid(2), (&mut stream.scalar(0)?,))
+    /// });
+    /// assert!(matches!(outcome, Err(Error::Finding(finding)) if finding.bug == Bug::DataRace));
+    /// ```
+    pub fn explore<E: From<Error>>(
+        &self,
+        schedules: u64,
+        mut test: impl FnMut(&Device) -> Result<(), E>,
+    ) -> Result<(), E> {
+        (0..schedules).map(|step| self.seed.wrapping_add(step)).try_for_each(|seed| {
+            let device = Device::emulated_with(Self { seed, ..self.clone() })?;
+            catch_unwind(AssertUnwindSafe(|| test(&device))).unwrap_or_else(|panic| {
+                let text = panic.downcast_ref::<String>().map(String::as_str);
+                let text = text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message");
+                panic!("the test panicked with seed {seed}: {text}")
+            })?;
+            Ok(device.synchronize()?)
+        })
+    }
+
+    /// Kernels rely on the hardware's ceilings, so an emulated device may only be smaller.
+    pub(crate) fn validate(&self) -> Result<()> {
+        let (limits, ceiling) = (&self.limits, Self::default().limits);
+        let require = |holds: bool, setting, expected| {
+            holds.then_some(()).ok_or(Error::InvalidSetting { setting, expected })
+        };
+        require(self.patience > 0, "patience", "at least 1")?;
+        require(limits.multiprocessors > 0, "multiprocessors", "at least 1")?;
+        require(limits.blocks_per_multiprocessor > 0, "blocks_per_multiprocessor", "at least 1")?;
+        require(
+            (1..=1024).contains(&limits.threads_per_block),
+            "threads_per_block",
+            "from 1 to 1,024",
+        )?;
+        require(limits.grid.fits(ceiling.grid), "grid", "within 2^31 - 1 by 65,535 by 65,535")?;
+        require(limits.max_shared_per_block <= 16 * MIB, "max_shared_per_block", "at most 16 MiB")
+    }
+}
