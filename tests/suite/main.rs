@@ -11,6 +11,7 @@ mod copies;
 mod devices;
 mod faults;
 mod foreign;
+mod gallery;
 mod graphs;
 mod groups;
 mod launch;

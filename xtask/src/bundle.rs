@@ -38,7 +38,9 @@ pub fn write(tools: &Tools, folder: &Path) -> Result<()> {
             &folder.join("peers").join(library.file_name().unwrap_or_default()),
         )?;
     }
-    fs::copy(root().join("xtask/assets/run"), folder.join("run"))?;
+    for script in ["run", "gallery"] {
+        fs::copy(root().join("xtask/assets").join(script), folder.join(script))?;
+    }
     fs::copy(
         root().join("tests/sanitizer-exclusions.tsv"),
         folder.join("sanitizer-exclusions.tsv"),

@@ -41,7 +41,11 @@ pub fn run(tools: &Tools) -> Result<()> {
     });
     report.check("shellcheck", || {
         let mut checker = Command::new(tools.program(&LINTERS, "shellcheck")?);
-        shell::run(checker.current_dir(root()).args([".ci/run", "xtask/assets/run"]))
+        shell::run(checker.current_dir(root()).args([
+            ".ci/run",
+            "xtask/assets/run",
+            "xtask/assets/gallery",
+        ]))
     });
     report.check("clippy", || clippy(&plain));
     report.check("clippy with cuda", || clippy(&cuda()?));

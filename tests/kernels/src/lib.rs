@@ -9,6 +9,7 @@ pub mod collectives;
 pub mod cooperative;
 pub mod copies;
 pub mod custom;
+pub mod gallery;
 pub mod groups;
 pub mod launch;
 pub mod layouts;
