@@ -27,10 +27,11 @@ pub use algorithms::*;
 pub use cuprim_device as device;
 pub use cuprim_device::grid::instances::{Combinable, Mappable, Selectable, Sortable};
 pub use cuprim_device::{
-    Compare, Element, Flag, Kernel, Key, Layout, Located, Max, Min, Optional, Pod, Sum, bits, lock,
-    param, space,
+    Compare, Element, Flag, Kernel, Key, Layout, Located, Max, Min, Optional, Pod, Sum, Unlinked,
+    bits, lock, param, space,
 };
 pub use cuprim_host::*;
+pub use cuprim_jit as jit;
 pub use cuprim_kernels::{Builtin, Numeric, Real};
 
 include_kernels!();

@@ -6,6 +6,7 @@ mod copies;
 mod graphs;
 mod harness;
 mod host;
+mod jit;
 mod locks;
 mod peers;
 mod sweep;
@@ -46,6 +47,7 @@ fn main() -> Result<()> {
         graphs::run,
         locks::run,
         algorithms::run,
+        jit::run,
     ] {
         group(&bench)?;
     }

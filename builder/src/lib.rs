@@ -16,7 +16,6 @@
 //! | `CUPRIM_BUILD_CACHE` | Where to keep `core` and other dependencies built for the GPU. |
 
 mod error;
-mod ptx;
 mod split;
 mod toolchain;
 mod wrapper;

@@ -1,11 +1,12 @@
-//! One module for each kernel, so that the driver compiles only the kernels that are used.
+//! One module for each kernel and fragment, so that the driver compiles only those that are used.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
+
+use cuprim_ptx::{HOOK_PREFIX, Item, Module};
 
 use crate::error::{Error, Result};
-use crate::ptx::{self, Item, Module};
 
-/// The comment that `#[kernel]` leaves in each entry.
+/// The comment that `#[kernel]` and `#[fragment]` leave in each entry.
 const MARK: &str = "// cuprim fingerprint=";
 
 /// A dependency cannot put this in the PTX, so each module gets it here.
@@ -20,33 +21,40 @@ pub(crate) struct Part {
 }
 
 pub(crate) fn split(text: &str) -> Result<Vec<Part>> {
-    let module = ptx::parse(text)?;
-    let mut by_name: HashMap<&str, Vec<&Item>> = HashMap::new();
-    module.items.iter().for_each(|item| by_name.entry(item.name).or_default().push(item));
+    let malformed = |problem| Error::MalformedPtx { problem };
+    let module = Module::parse(text).map_err(|error| malformed(error.to_string()))?;
     let mut entries = HashSet::new();
     let mut parts = Vec::new();
     for item in &module.items {
         let Some(mark) = item.text.lines().find_map(|line| line.trim().strip_prefix(MARK)) else {
             continue;
         };
-        let (kernel, directives) =
-            read_mark(mark, module.header.contains("sm_70")).ok_or_else(|| {
-                Error::MalformedPtx { problem: format!("a kernel is marked `{mark}`") }
-            })?;
+        let (kernel, directives) = read_mark(mark, module.header.contains("sm_70"))
+            .ok_or_else(|| malformed(format!("a kernel is marked `{mark}`")))?;
         let mut entry = identifier(kernel);
         while !entries.insert(entry.clone()) {
             entry.push('_');
         }
-        let support = support(&module, &by_name, item, kernel)?;
+        let support = support(&module, item, kernel)?;
         let (signature, body) = item.text.split_at(item.body.unwrap_or_default());
-        let signature = without_unused_spill(signature.trim_start_matches(".visible "), item);
+        let signature = signature.trim_start_matches(".visible ");
+        let head = match directives {
+            Some(directives) => without_unused_spill(signature, item) + &directives,
+            None => signature.into(),
+        };
         // Parameters and jump tables are named after the entry too.
-        let items =
-            format!("{support}.visible {signature}{directives}{body}").replace(item.name, &entry);
+        let items = format!("{support}.visible {head}{body}").replace(item.name, &entry);
+        let items = cuprim_ptx::rename(&items, untagged_hook);
         let ptx = format!("{}\n\n{DYNAMIC_SHARED}\n\n{items}\n", module.header);
         parts.push(Part { kernel: kernel.into(), entry, ptx });
     }
     Ok(parts)
+}
+
+/// A hook's symbol has a tag that keeps it apart from other kernels' hooks of the same name.
+fn untagged_hook(token: &str) -> Option<String> {
+    let (symbol, tag) = token.split_once('$').filter(|_| token.starts_with(HOOK_PREFIX))?;
+    (!tag.contains("_param_")).then(|| symbol.into())
 }
 
 /// Drops the last parameter, which is the spill area, if the kernel never reads it. The driver
@@ -65,9 +73,12 @@ fn without_unused_spill(signature: &str, entry: &Item) -> String {
     }
 }
 
-/// The kernel's path, and the launch bounds that Rust has no way to write.
-fn read_mark(mark: &str, for_turing: bool) -> Option<(&str, String)> {
-    let (fields, path) = mark.split_once(" {")?;
+/// The path and, unless it is a fragment's, the launch bounds that Rust has no way to write.
+fn read_mark(mark: &str, for_turing: bool) -> Option<(&str, Option<String>)> {
+    let (fields, path) = mark.strip_suffix('}')?.split_once(" {")?;
+    if fields.ends_with(" fragment") {
+        return Some((path, None));
+    }
     let field = |name| fields.split(' ').find_map(|field: &str| field.strip_prefix(name));
     let mut resident: u32 = field("resident=")?.parse().ok()?;
     if for_turing {
@@ -83,7 +94,7 @@ fn read_mark(mark: &str, for_turing: bool) -> Option<(&str, String)> {
     if resident > 0 {
         directives += &format!(".minnctapersm {resident}\n");
     }
-    Some((path.strip_suffix('}')?, directives))
+    Some((path, Some(directives)))
 }
 
 /// A name for profilers and file systems: `solver::step<f32>` becomes `solver_step_f32`.
@@ -94,24 +105,12 @@ fn identifier(path: &str) -> String {
 }
 
 /// Everything that the entry reaches, in the module's order.
-fn support(
-    module: &Module,
-    by_name: &HashMap<&str, Vec<&Item>>,
-    entry: &Item,
-    kernel: &str,
-) -> Result<String> {
-    let mut reached = HashSet::from([entry.name]);
-    let mut pending = entry.mentions.clone();
-    while let Some(name) = pending.pop() {
-        if let Some(items) = by_name.get(name).filter(|_| reached.insert(name)) {
-            if items.iter().all(|item| item.text.starts_with(".extern")) {
-                return Err(Error::Unresolved { kernel: kernel.into(), symbol: name.into() });
-            }
-            pending.extend(items.iter().flat_map(|item| &item.mentions));
-        }
+fn support(module: &Module, entry: &Item, kernel: &str) -> Result<String> {
+    let undefined = module.undefined(entry.name);
+    if let Some(item) = undefined.iter().find(|item| !item.name.starts_with(HOOK_PREFIX)) {
+        return Err(Error::Unresolved { kernel: kernel.into(), symbol: item.name.into() });
     }
-    let needed =
-        module.items.iter().filter(|item| item.name != entry.name && reached.contains(item.name));
+    let needed = module.reachable([entry.name]).into_iter().filter(|item| item.name != entry.name);
     Ok(needed.flat_map(|item| [item.text, "\n\n"]).collect())
 }
 

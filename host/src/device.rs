@@ -1,6 +1,7 @@
 //! A GPU, or the emulator standing in for one.
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use crate::backend::{Backend, Emulated, FirstFault};
@@ -151,6 +152,12 @@ impl PartialEq for Device {
 }
 
 impl Eq for Device {}
+
+impl Hash for Device {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        Arc::as_ptr(&self.0).hash(hasher);
+    }
+}
 
 impl fmt::Debug for Device {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {

@@ -101,6 +101,12 @@ impl<'a> RawView<'a> {
         let address = view.as_view().as_ptr().0;
         Self { address, len: view.len(), used: view.writing().1 }
     }
+
+    /// The check that a launch would make.
+    pub fn check_device(self, device: &Device) -> Result<()> {
+        let same = |used: Use| device.require_same(used.allocation.stream().device(), "buffer");
+        self.used.map_or(Ok(()), same)
+    }
 }
 
 /// The bytes of each parameter, and the memory that they point to.

@@ -2,6 +2,8 @@
 #![no_std]
 #![forbid(unsafe_code)]
 
+pub mod operators;
+
 use cuprim_device::grid::instances::{Combinable, Reducible, Selectable, Sortable};
 use cuprim_device::grid::reductions::{Dot, NormL1, NormL2, NormMax, Scales, Total};
 use cuprim_device::grid::{IndexFormat, Report, map};

@@ -132,7 +132,7 @@ impl Function {
             #body_signature #block
 
             #[doc(hidden)]
-            #[allow(non_camel_case_types)]
+            #[allow(non_camel_case_types, missing_debug_implementations)]
             #vis struct #marker<#(#unbounded),*>(::core::marker::PhantomData<(#(#types,)*)>);
 
             #(#docs)*

@@ -14,6 +14,7 @@ mod foreign;
 mod gallery;
 mod graphs;
 mod groups;
+mod jit;
 mod launch;
 mod layouts;
 mod leaks;

@@ -11,14 +11,16 @@ use anyhow::{Result, ensure};
 use crate::cargo::{Cargo, built_ptx};
 use crate::shell::{files, output, root, run};
 
-const PUBLISHED: [&str; 7] = [
+const PUBLISHED: [&str; 9] = [
     "cuprim",
     "cuprim-builder",
     "cuprim-device",
     "cuprim-emulator",
     "cuprim-host",
+    "cuprim-jit",
     "cuprim-kernels",
     "cuprim-macros",
+    "cuprim-ptx",
 ];
 
 const CALLS_OUTSIDE: &str = "

@@ -1,9 +1,10 @@
 //! `cargo xtask test`: every check, in the order that fails soonest.
 
-use std::env;
+use std::collections::BTreeSet;
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::{env, fs};
 
 use anyhow::{Result, ensure};
 use cuprim_builder::Arch;
@@ -11,10 +12,11 @@ use cuprim_builder::Arch;
 use crate::cargo::{Cargo, built_ptx, device_toolchain};
 use crate::report::Report;
 use crate::shell::{self, files, root};
-use crate::tools::{CUDA, LINTERS, Tools, has_gpu};
+use crate::tools::{CUDA, LINTERS, NVCC, Tools, has_gpu};
 use crate::{consumer, peers};
 
-const KERNEL_CRATES: [&str; 5] = [
+const KERNEL_CRATES: [&str; 6] = [
+    "box-qp-kernels",
     "cuprim-device",
     "cuprim-kernels",
     "cuprim-test-kernels",
@@ -36,7 +38,8 @@ pub fn run(tools: &Tools) -> Result<()> {
         shell::run(
             formatter
                 .args(["--dry-run", "--Werror"])
-                .args(files(&peers::sources(), &["cu", "cuh"])?),
+                .args(files(&peers::sources(), &["cu", "cuh"])?)
+                .args(files(&root().join("jit/src"), &["cuh"])?),
         )
     });
     report.check("shellcheck", || {
@@ -74,9 +77,15 @@ pub fn run(tools: &Tools) -> Result<()> {
         let filters = ["--", "driver::", "devices::", "code::", "profiling::"];
         shell::run(cuda()?.command(&SUITE).args(["--test=ptx", "--lib"]).args(filters))
     });
-    report.check("ptxas", || {
-        let ptxas = tools.program(&CUDA, "ptxas")?;
-        assemble(&ptxas, &built_ptx(&mut cuda()?.command(&["check"]))?)
+    report.check("run-time compilation with NVRTC and nvJitLink", || {
+        shell::run(with_nvrtc(tools, &cuda()?)?.arg("jit::tools::"))
+    });
+    report.check("ptxas, and our own reading of the PTX", || {
+        let modules = built_ptx(&mut cuda()?.command(&["check"]))?;
+        assemble(&tools.program(&CUDA, "ptxas")?, &modules)?;
+        let folders: BTreeSet<_> = modules.iter().filter_map(|module| module.parent()).collect();
+        let mut test = plain.command(&["test", "--lib", "--", "--ignored", "built::"]);
+        shell::run(test.env("CUPRIM_PTX_FOLDERS", env::join_paths(folders)?))
     });
     report
         .check("the benchmark's peers", || peers::build(tools, peers::Choice::NvccOnly).map(drop));
@@ -87,7 +96,7 @@ pub fn run(tools: &Tools) -> Result<()> {
         if has_gpu() {
             report.check(&name, || {
                 shell::run(
-                    cuda()?.command(&SUITE).args(["--", "--ignored"]).env("CUPRIM_MAX_ARCH", arch),
+                    with_nvrtc(tools, &cuda()?)?.arg("--ignored").env("CUPRIM_MAX_ARCH", arch),
                 )
             });
         } else {
@@ -95,6 +104,13 @@ pub fn run(tools: &Tools) -> Result<()> {
         }
     }
     report.finish()
+}
+
+/// The suite up to its own arguments, using the NVRTC and nvJitLink that lie beside nvcc.
+fn with_nvrtc(tools: &Tools, cuda: &Cargo) -> Result<Command> {
+    let (nvcc, mut suite) = (tools.program(&NVCC, "nvcc")?, cuda.command(&SUITE));
+    suite.arg("--").envs(nvcc.ancestors().nth(2).map(|root| ("CUPRIM_CUDA_LIBRARIES", root)));
+    Ok(suite)
 }
 
 fn clippy_for_gpu(tools: &Tools) -> Result<()> {
@@ -116,8 +132,10 @@ fn assemble(ptxas: &Path, modules: &[PathBuf]) -> Result<()> {
         } else {
             "sm_80"
         };
+        let has_hooks = fs::read_to_string(module)?.contains("cuprim_hook_");
         shell::run(
             Command::new(ptxas)
+                .args(has_hooks.then_some("--compile-only"))
                 .args(["--warning-as-error", "-arch", card, "-o", "/dev/null"])
                 .arg(module),
         )

@@ -30,6 +30,9 @@ pub const NVCC: Group = Group {
         "cuda-nvcc-impl=13.0",
         "cuda-cudart-dev=13.0",
         "cuda-cudart-static=13.0",
+        "cuda-nvdisasm=13.0",
+        "cuda-nvrtc=13.0",
+        "libnvjitlink=13.0",
     ],
 };
 pub const LINTERS: Group = Group { name: "linters", packages: &["clang-format=21", "shellcheck"] };

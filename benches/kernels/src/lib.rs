@@ -4,6 +4,7 @@
 
 pub mod checks;
 pub mod inputs;
+pub mod linked;
 pub mod steps;
 pub mod user_defined;
 

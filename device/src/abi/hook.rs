@@ -107,11 +107,6 @@ pub struct Unlinked<P> {
 }
 
 impl<P> Unlinked<P> {
-    #[doc(hidden)]
-    pub fn of(name: impl FnOnce(Describe<'static>) -> Self) -> Self {
-        name(Describe::TOKEN)
-    }
-
     /// # Safety
     /// `P` lists the kinds of `info`'s parameters.
     #[doc(hidden)]

@@ -62,7 +62,7 @@ impl<P> core::fmt::Debug for Kernel<P> {
 pub struct Describe<'a>(PhantomData<&'a ()>);
 
 impl Describe<'_> {
-    pub(super) const TOKEN: Self = Self(PhantomData);
+    pub const TOKEN: Self = Self(PhantomData);
 }
 
 /// One instance of a kernel.

@@ -1,0 +1,168 @@
+//! The tier on disk: a file for each key, written whole and then renamed into place.
+//!
+//! A file is a BLAKE3 checksum, keyed with the entry's key, of the rest; the wall time in
+//! nanoseconds and the lengths of the symbol and the log, as little-endian `u64`; and then the
+//! symbol, the log and the code. The format's version is in the folder's name.
+
+use std::fs::{self, DirBuilder, File, Metadata};
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use super::{Artifact, Key};
+
+const FOLDER: &str = "jit-v1";
+
+pub(super) struct Disk {
+    folder: PathBuf,
+    limit: u64,
+}
+
+fn encode(key: Key, artifact: &Artifact) -> Vec<u8> {
+    let Artifact { code, symbol, log, wall_time } = artifact;
+    let head =
+        [wall_time.as_nanos() as u64, symbol.len() as u64, log.len() as u64].map(u64::to_le_bytes);
+    let rest = [head.as_flattened(), symbol.as_bytes(), log.as_bytes(), code].concat();
+    [blake3::keyed_hash(key.as_bytes(), &rest).as_bytes(), &rest[..]].concat()
+}
+
+fn decode(key: Key, file: &[u8]) -> Option<Artifact> {
+    let (checksum, rest) = file.split_first_chunk::<32>()?;
+    let (head, rest) = rest
+        .split_at_checked(24)
+        .filter(|_| blake3::keyed_hash(key.as_bytes(), rest) == *checksum)?;
+    let [nanoseconds, symbol, log] =
+        bytemuck::cast::<_, [[u8; 8]; 3]>(*head.first_chunk::<24>()?).map(u64::from_le_bytes);
+    let (symbol, rest) = rest.split_at_checked(symbol as usize)?;
+    let (log, code) = rest.split_at_checked(log as usize)?;
+    let text = |bytes| str::from_utf8(bytes).ok().map(String::from);
+    let wall_time = Duration::from_nanos(nanoseconds);
+    Some(Artifact { code: code.into(), symbol: text(symbol)?, log: text(log)?, wall_time })
+}
+
+/// The code in an entry is run, so nobody else may have been able to write it.
+#[cfg(unix)]
+fn is_private(file: &Metadata) -> bool {
+    use std::os::unix::fs::MetadataExt;
+    file.uid() == rustix::process::geteuid().as_raw() && file.mode() & 0o022 == 0
+}
+
+#[cfg(not(unix))]
+fn is_private(_: &Metadata) -> bool {
+    true
+}
+
+impl Disk {
+    pub(super) fn new(root: &Path, limit: u64) -> Self {
+        Self { folder: root.join(FOLDER), limit }
+    }
+
+    fn path(&self, key: Key) -> PathBuf {
+        self.folder.join(key.to_hex().as_str())
+    }
+
+    pub(super) fn read(&self, key: Key) -> io::Result<Artifact> {
+        let (file, mut bytes) = (File::open(self.path(key))?, Vec::new());
+        if !is_private(&file.metadata()?) {
+            return Err(io::Error::other("another user could have written it"));
+        }
+        (&file).take(self.limit).read_to_end(&mut bytes)?;
+        // The time only orders evictions, so a read-only disk may refuse it.
+        let _ = file.set_modified(SystemTime::now());
+        decode(key, &bytes).ok_or_else(|| io::Error::other("it is damaged"))
+    }
+
+    pub(super) fn write(&self, key: Key, artifact: &Artifact) -> io::Result<()> {
+        let bytes = encode(key, artifact);
+        if bytes.len() as u64 > self.limit {
+            return Ok(());
+        }
+        let mut builder = DirBuilder::new();
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+        builder.recursive(true).create(&self.folder)?;
+        let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
+        file.write_all(&bytes)?;
+        file.persist(self.path(key))?;
+        self.trim(self.limit)
+    }
+
+    /// Removes the least recently used files until the rest fit. What a crashed writer left goes
+    /// the same way. Other processes may be doing this too, so any file can vanish.
+    pub(super) fn trim(&self, limit: u64) -> io::Result<()> {
+        let describe = |entry: io::Result<fs::DirEntry>| {
+            let entry = entry.ok()?;
+            let metadata = entry.metadata().ok().filter(Metadata::is_file)?;
+            Some((metadata.modified().ok()?, metadata.len().max(1), entry.path()))
+        };
+        let mut files: Vec<_> = fs::read_dir(&self.folder)?.filter_map(describe).collect();
+        files.sort();
+        let mut bytes: u64 = files.iter().map(|&(_, len, _)| len).sum();
+        for (_, len, path) in files {
+            if bytes <= limit {
+                break;
+            }
+            match fs::remove_file(path) {
+                Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
+                _ => bytes -= len,
+            }
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::cache::key;
+
+    fn artifact() -> Artifact {
+        let wall_time = Duration::from_micros(7);
+        Artifact { code: vec![1, 2, 3], symbol: "k".into(), log: "é".into(), wall_time }
+    }
+
+    #[test]
+    fn any_cut_any_flipped_bit_and_any_other_key_is_noticed() {
+        let file = encode(key("a"), &artifact());
+        assert_eq!((decode(key("a"), &file), decode(key("b"), &file)), (Some(artifact()), None));
+        for at in 0..file.len() {
+            let mut flipped = file.clone();
+            flipped[at] ^= 1 << (at % 8);
+            assert_eq!((decode(key("a"), &file[..at]), decode(key("a"), &flipped)), (None, None));
+        }
+    }
+
+    #[test]
+    fn a_file_of_version_1_is_read() {
+        let rest = b"\x58\x1b\0\0\0\0\0\0\x01\0\0\0\0\0\0\0\x02\0\0\0\0\0\0\0k\xc3\xa9\x01\x02\x03";
+        let file = [&blake3::keyed_hash(&[9; 32], rest).as_bytes()[..], rest].concat();
+        assert_eq!((FOLDER, decode([9; 32].into(), &file)), ("jit-v1", Some(artifact())));
+    }
+
+    #[test]
+    fn a_read_saves_an_entry_from_eviction() {
+        let root = tempfile::tempdir().unwrap();
+        let disk = Disk::new(root.path(), 2 * encode(key(""), &artifact()).len() as u64);
+        for (name, age) in [("a", 1), ("b", 2)] {
+            disk.write(key(name), &artifact()).unwrap();
+            let time = SystemTime::UNIX_EPOCH + Duration::from_secs(age);
+            File::open(disk.path(key(name))).unwrap().set_modified(time).unwrap();
+        }
+        disk.read(key("a")).unwrap();
+        disk.write(key("c"), &artifact()).unwrap();
+        assert_eq!(["a", "b", "c"].map(|name| disk.read(key(name)).is_ok()), [true, false, true]);
+    }
+
+    #[test]
+    #[cfg(unix)]
+    fn entries_are_private_and_one_that_is_not_is_distrusted() {
+        use std::os::unix::fs::PermissionsExt;
+        let root = tempfile::tempdir().unwrap();
+        let (disk, key) = (Disk::new(root.path(), 1 << 20), key("a"));
+        disk.write(key, &artifact()).unwrap();
+        let mode = |path: &Path| path.metadata().unwrap().permissions().mode() & 0o777;
+        assert_eq!((mode(&disk.folder), mode(&disk.path(key))), (0o700, 0o600));
+        fs::set_permissions(disk.path(key), fs::Permissions::from_mode(0o666)).unwrap();
+        assert!(disk.read(key).unwrap_err().to_string().contains("another user"));
+    }
+}

@@ -1,0 +1,161 @@
+//! What a stage is given.
+
+use std::fmt;
+use std::marker::PhantomData;
+
+use bytemuck::Pod;
+use cuprim_device::{Max, Min, Sum};
+use cuprim_host::Result;
+use cuprim_kernels::operators;
+
+use crate::constant::Value;
+use crate::fragment::sealed::AsFragment as _;
+use crate::{AsFragment, Constant, Fragment, Jit};
+
+/// An array of some fusion.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Handle {
+    pub(super) fusion: u64,
+    pub(super) index: usize,
+}
+
+/// How a stage reaches an array.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reach {
+    Element,
+    Tile,
+    Whole,
+    WholeMut,
+    Uniform,
+}
+
+#[derive(Clone, Debug)]
+pub enum Arg {
+    Array(Handle, Reach),
+    Scalar(Value),
+    Index,
+}
+
+/// An array in a [`Fusion`](crate::Fusion). As an argument it gives each thread its own element,
+/// and its methods declare the other kinds of access.
+pub struct Array<T> {
+    pub(super) handle: Handle,
+    pub(super) marker: PhantomData<fn(T) -> T>,
+}
+
+/// An argument that is neither a thread's own element nor a value from the host.
+#[derive(Clone, Debug)]
+pub struct Part(pub(super) Arg);
+
+impl<T> Array<T> {
+    /// Per-block access, for a block-level stage: the block's own elements, as `Shared<T>`. What the
+    /// stage writes there is kept, unless the array is an input.
+    pub fn tile(self) -> Part {
+        Part(Arg::Array(self.handle, Reach::Tile))
+    }
+
+    /// Arbitrary reads: all of it, as `&[T]`. It may have any length.
+    pub fn whole(self) -> Part {
+        Part(Arg::Array(self.handle, Reach::Whole))
+    }
+
+    /// Arbitrary reads, writes and atomics: all of it, as `Global<T>`. It may have any length.
+    pub fn whole_mut(self) -> Part {
+        Part(Arg::Array(self.handle, Reach::WholeMut))
+    }
+
+    /// The same value for every thread, from an array of one element such as a `Scalar`.
+    pub fn uniform(self) -> Part {
+        Part(Arg::Array(self.handle, Reach::Uniform))
+    }
+}
+
+impl<T> Clone for Array<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Array<T> {}
+
+impl<T> fmt::Debug for Array<T> {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "Array<{}>#{}", std::any::type_name::<T>(), self.handle.index)
+    }
+}
+
+/// One argument of a stage: an [`Array`], a [`Part`], or a `Pod` value. Values are arguments of the
+/// kernel, so a new one needs no compilation. A `u8` stands for a `bool`.
+pub trait StageArg {
+    #[doc(hidden)]
+    fn arg(self) -> Arg;
+}
+
+impl<T: Pod> StageArg for T {
+    fn arg(self) -> Arg {
+        Arg::Scalar(self.value())
+    }
+}
+
+impl<T> StageArg for Array<T> {
+    fn arg(self) -> Arg {
+        Arg::Array(self.handle, Reach::Element)
+    }
+}
+
+impl StageArg for Part {
+    fn arg(self) -> Arg {
+        self.0
+    }
+}
+
+/// A tuple with a [`StageArg`] for each of a fragment's parameters, up to 12.
+pub trait StageArgs {
+    #[doc(hidden)]
+    fn args(self) -> Vec<Arg>;
+}
+
+macro_rules! tuples {
+    ($(($type:ident $name:ident))*) => {
+        impl<$($type: StageArg),*> StageArgs for ($($type,)*) {
+            fn args(self) -> Vec<Arg> {
+                let ($($name,)*) = self;
+                vec![$($name.arg()),*]
+            }
+        }
+
+        tuples!(@shorter $(($type $name))*);
+    };
+    (@shorter) => {};
+    (@shorter $first:tt $($rest:tt)*) => { tuples!($($rest)*); };
+}
+
+tuples! { (A a) (B b) (C c) (D d) (E e) (F f) (G g) (H h) (I i) (J j) (K k) (L l) }
+
+/// What a fusion reduces with: [`Sum`], [`Min`] or [`Max`] for the 32- and 64-bit numbers, or any
+/// fragment that takes two `T` and returns one. It must be associative, but need not be commutative.
+pub trait Operator<T> {
+    #[doc(hidden)]
+    fn fragment(self, jit: &Jit) -> Result<Fragment>;
+}
+
+impl<T, F: AsFragment> Operator<T> for F {
+    fn fragment(self, jit: &Jit) -> Result<Fragment> {
+        self.resolve(jit)
+    }
+}
+
+macro_rules! ready_made {
+    ($($operator:ident: $fragment:ident),*) => {
+        $(ready_made!($operator: $fragment for i32, u32, i64, u64, f32, f64);)*
+    };
+    ($operator:ident: $fragment:ident for $($type:ty),*) => {$(
+        impl Operator<$type> for $operator {
+            fn fragment(self, jit: &Jit) -> Result<Fragment> {
+                operators::$fragment::<$type>.resolve(jit)
+            }
+        }
+    )*};
+}
+
+ready_made!(Sum: sum, Min: min, Max: max);

@@ -1,0 +1,193 @@
+//! Kernel fusion: stages are recorded, grouped where that is safe, and each group made one kernel.
+//!
+//! A stage that runs alone goes through the same generator as one that is fused, with the same
+//! geometry, which is why the two give the same bits.
+
+mod args;
+mod emulate;
+mod generate;
+mod kernel;
+mod lower;
+mod record;
+mod report;
+mod run;
+mod schedule;
+
+use std::marker::PhantomData;
+
+pub use args::{Array, Operator, Part, StageArg, StageArgs};
+use bytemuck::Pod;
+use cuprim_host::runtime_code::RawView;
+use cuprim_host::{AsView, AsViewMut, Result, Stream};
+pub(crate) use kernel::FusedKernel;
+pub use report::{Cut, CutReason, FusionReport};
+
+use self::args::{Arg, Handle};
+use self::record::{Fold, Home, Recording};
+use crate::signature::Type;
+use crate::{AsFragment, Constant, Jit, Program};
+
+/// Steps over arrays of one length, recorded so that they can run as one kernel. From [`Jit::fuse`].
+///
+/// A stage is a fragment, called once for each element. It is element-wise, or block-level if it
+/// takes `&mut Block`: then block `b` has the elements from `b * block.size()`, one a thread, and
+/// threads past the end call it with zeros and have their results dropped.
+///
+/// Nothing is queued until [`complete`](Self::complete) or [`cancel`](Self::cancel), and nothing at
+/// all if the fusion is dropped or a stage fails to compile.
+///
+/// ```
+/// use cuprim::{Device, Sum, jit::Jit};
+/// use cuprim_device::prelude::*;
+///
+/// #[fragment]
+/// fn descend(x: f64, step: f64, gradient: f64) -> f64 {
+///     x - step * gradient
+/// }
+///
+/// #[fragment]
+/// fn square(x: f64) -> f64 {
+///     x * x
+/// }
+///
+/// let (jit, stream) = (Jit::new(), Device::emulated().stream()?);
+/// let (mut point, slope) = (stream.upload(&[4.0, 6.0])?, stream.upload(&[2.0, 4.0])?);
+/// let mut norm = stream.zeroed_scalar::<f64>()?;
+///
+/// let mut fusion = jit.fuse(&stream, 2);
+/// let (x, gradient) = (fusion.output(&mut point), fusion.input(&slope));
+/// fusion.map(x, descend, (x, 0.5, gradient))?;
+/// fusion.map_reduce(&mut norm, square, (x,), 0.0, Sum)?;
+/// assert!(fusion.complete()?.cuts.is_empty());
+/// assert_eq!(stream.get(&norm)?, 25.0);
+/// # Ok::<(), cuprim::Error>(())
+/// ```
+#[derive(Debug)]
+#[must_use = "nothing runs until `complete` or `cancel` is called"]
+pub struct Fusion<'a> {
+    jit: &'a Jit,
+    stream: &'a Stream,
+    recording: Recording<'a>,
+}
+
+impl Jit {
+    /// Starts recording stages over `len` elements, to be queued on `stream`.
+    pub fn fuse<'a>(&'a self, stream: &'a Stream, len: usize) -> Fusion<'a> {
+        Fusion { jit: self, stream, recording: Recording::new(len) }
+    }
+}
+
+impl<'a> Fusion<'a> {
+    fn array<T: Pod>(&mut self, home: Home<'a>) -> Array<T> {
+        const {
+            assert!(
+                size_of::<T>() > 0 && size_of::<T>() <= 256,
+                "a fusion's element has 1 to 256 bytes"
+            );
+            assert!(align_of::<T>() <= 8, "a fusion's element is aligned to at most 8 bytes");
+        }
+        Array { handle: self.recording.array(Type::of::<T>(), home), marker: PhantomData }
+    }
+
+    /// Memory that stages only read. The same memory given twice is one array.
+    pub fn input<T: Pod>(&mut self, memory: &'a impl AsView<Item = T>) -> Array<T> {
+        self.array(Home::Input(RawView::reading(memory.as_view())))
+    }
+
+    /// Memory that stages write, and may read.
+    pub fn output<T: Pod>(&mut self, memory: &'a mut impl AsViewMut<Item = T>) -> Array<T> {
+        self.array(Home::Output(RawView::writing(memory.as_view_mut())))
+    }
+
+    /// An intermediate, which starts as zeros and is not wanted afterwards. Within one kernel it
+    /// lives in registers or shared memory, and is never allocated.
+    pub fn private<T: Pod>(&mut self) -> Array<T> {
+        self.array(Home::Private)
+    }
+
+    /// The argument that gives each element's index, as a `usize`.
+    pub fn index(&self) -> Part {
+        Part(Arg::Index)
+    }
+
+    /// Records `output[i] = stage(args)`.
+    pub fn map<T: Pod>(
+        &mut self,
+        output: Array<T>,
+        stage: impl AsFragment,
+        args: impl StageArgs,
+    ) -> Result<()> {
+        self.recording.stage(
+            Some((stage.resolve(self.jit)?, args.args())),
+            Some(output.handle),
+            None,
+        )
+    }
+
+    /// Records a stage that returns nothing, and writes through tiles or whole arrays.
+    pub fn for_each(&mut self, stage: impl AsFragment, args: impl StageArgs) -> Result<()> {
+        self.recording.stage(Some((stage.resolve(self.jit)?, args.args())), None, None)
+    }
+
+    fn fold<T: Pod>(
+        &self,
+        result: &'a mut impl AsViewMut<Item = T>,
+        source: Handle,
+        initial: T,
+        op: impl Operator<T>,
+    ) -> Result<Fold<'a>> {
+        let result = RawView::writing(result.as_view_mut());
+        Ok(Fold { source, operator: op.fragment(self.jit)?, initial: initial.value(), result })
+    }
+
+    /// Records the reduction of `initial` and then every element, in order, into a scalar or a view
+    /// of one element. The grouping depends on the length and the stages, and on nothing else.
+    pub fn reduce<T: Pod>(
+        &mut self,
+        result: &'a mut impl AsViewMut<Item = T>,
+        array: Array<T>,
+        initial: T,
+        op: impl Operator<T>,
+    ) -> Result<()> {
+        let fold = self.fold(result, array.handle, initial, op)?;
+        self.recording.stage(None, None, Some(fold))
+    }
+
+    /// Like [`reduce`](Self::reduce), on `stage(args)`, as one stage.
+    pub fn map_reduce<T: Pod>(
+        &mut self,
+        result: &'a mut impl AsViewMut<Item = T>,
+        stage: impl AsFragment,
+        args: impl StageArgs,
+        initial: T,
+        op: impl Operator<T>,
+    ) -> Result<()> {
+        let mapped = self.private::<T>().handle;
+        let fold = self.fold(result, mapped, initial, op)?;
+        self.recording.stage(
+            Some((stage.resolve(self.jit)?, args.args())),
+            Some(mapped),
+            Some(fold),
+        )
+    }
+
+    /// Queues the stages as one kernel, or as few as is safe.
+    pub fn complete(self) -> Result<FusionReport> {
+        run::run(self.jit, self.stream, &self.recording, true)
+    }
+
+    /// Queues the stages one by one, with the same result.
+    pub fn cancel(self) -> Result<FusionReport> {
+        run::run(self.jit, self.stream, &self.recording, false)
+    }
+
+    /// The kernels that [`complete`](Self::complete) would run, built for an architecture such as
+    /// `90`. It needs nvJitLink, but no GPU.
+    pub fn compile(&self, arch: u32) -> Result<Vec<Program>> {
+        let schedule = schedule::schedule(&self.recording, true);
+        let compile = |group| {
+            lower::lower(&self.recording, &schedule, group).recipe.compile(self.jit, arch.into())
+        };
+        schedule.groups.iter().map(compile).collect()
+    }
+}

@@ -1,0 +1,248 @@
+//! The recorded stages, each checked by itself.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use cuprim_device::abi::Access;
+use cuprim_host::runtime_code::RawView;
+use cuprim_host::{Error, Result};
+
+use super::args::{Arg, Handle, Reach};
+use super::kernel::{MAX_ARGUMENT_BYTES, argument_bytes};
+use crate::constant::Value;
+use crate::link::Hole;
+use crate::signature::{Signature, Type};
+use crate::{Fragment, JitError};
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Home<'a> {
+    Input(RawView<'a>),
+    Output(RawView<'a>),
+    Private,
+}
+
+#[derive(Debug)]
+pub(super) struct Declared<'a> {
+    pub(super) element: Type,
+    pub(super) home: Home<'a>,
+}
+
+impl<'a> Declared<'a> {
+    pub(super) fn memory(&self) -> Option<RawView<'a>> {
+        if let Home::Input(view) | Home::Output(view) = self.home { Some(view) } else { None }
+    }
+
+    pub(super) fn is_input(&self) -> bool {
+        matches!(self.home, Home::Input(_))
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct Fold<'a> {
+    pub(super) source: Handle,
+    pub(super) operator: Fragment,
+    pub(super) initial: Value,
+    pub(super) result: RawView<'a>,
+}
+
+/// One stage's use of one array.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Touch {
+    pub(super) array: usize,
+    pub(super) reach: Reach,
+    pub(super) reads: bool,
+    pub(super) writes: bool,
+}
+
+impl Touch {
+    pub(super) fn is_arbitrary(self) -> bool {
+        !matches!(self.reach, Reach::Element | Reach::Tile)
+    }
+
+    /// Whether the two would race if they were in one kernel.
+    pub(super) fn races(self, other: Self) -> bool {
+        self.array == other.array
+            && (self.writes || other.writes)
+            && (self.is_arbitrary() || other.is_arbitrary())
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct Stage<'a> {
+    pub(super) call: Option<(Fragment, Vec<Arg>)>,
+    pub(super) output: Option<usize>,
+    pub(super) fold: Option<Fold<'a>>,
+    /// In the order in which they happen.
+    pub(super) touches: Vec<Touch>,
+}
+
+impl Stage<'_> {
+    pub(super) fn is_collective(&self) -> bool {
+        self.call.as_ref().is_some_and(|(fragment, _)| fragment.is_collective)
+    }
+
+    pub(super) fn required_block(&self) -> Option<[u32; 3]> {
+        self.call.as_ref()?.0.block
+    }
+
+    /// At most this much of a kernel's arguments is for this stage.
+    pub(super) fn argument_bytes(&self) -> usize {
+        let args = self.call.iter().flat_map(|(_, args)| args);
+        let scalars =
+            args.filter_map(|arg| if let Arg::Scalar(value) = arg { Some(value) } else { None });
+        let values = scalars.chain(self.fold.iter().map(|fold| &fold.initial));
+        argument_bytes(
+            self.touches.len() + usize::from(self.fold.is_some()),
+            values.map(|value| value.bytes.len()),
+        )
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct Recording<'a> {
+    id: u64,
+    pub(super) len: usize,
+    pub(super) arrays: Vec<Declared<'a>>,
+    pub(super) stages: Vec<Stage<'a>>,
+}
+
+pub(super) fn operator_signature(element: Type) -> Signature {
+    Signature { params: vec![element; 2], result: Some(element) }
+}
+
+fn check_rust(fragment: &Fragment, signature: Signature) -> Result<()> {
+    Hole { name: String::new(), signature, is_collective: fragment.is_collective, is_stage: true }
+        .check_rust(fragment)
+}
+
+fn require_len(expected: usize, found: usize) -> Result<()> {
+    if expected == found { Ok(()) } else { Err(Error::LengthMismatch { expected, found }) }
+}
+
+impl<'a> Recording<'a> {
+    pub(super) fn new(len: usize) -> Self {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        Self {
+            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
+            len,
+            arrays: Vec::new(),
+            stages: Vec::new(),
+        }
+    }
+
+    pub(super) fn array(&mut self, element: Type, home: Home<'a>) -> Handle {
+        let is_same = |known: &Declared| match (known.home, home) {
+            (Home::Input(a), Home::Input(b)) => {
+                (known.element, a.address, a.len) == (element, b.address, b.len)
+            }
+            _ => false,
+        };
+        let index = self.arrays.iter().position(is_same).unwrap_or_else(|| {
+            self.arrays.push(Declared { element, home });
+            self.arrays.len() - 1
+        });
+        Handle { fusion: self.id, index }
+    }
+
+    pub(super) fn signature(&self, args: &[Arg], output: Option<usize>) -> Signature {
+        let ty = |arg: &Arg| match arg {
+            Arg::Index => Type::of::<usize>(),
+            Arg::Scalar(value) => value.ty,
+            Arg::Array(handle, reach) => self.arrays[handle.index].element.with(match reach {
+                Reach::Element | Reach::Uniform => Access::Value,
+                Reach::Tile => Access::Shared,
+                Reach::Whole => Access::Slice,
+                Reach::WholeMut => Access::Global,
+            }),
+        };
+        Signature {
+            params: args.iter().map(ty).collect(),
+            result: output.map(|array| self.arrays[array].element),
+        }
+    }
+
+    fn refuse<T>(&self, problem: &str) -> Result<T> {
+        Err(JitError::Stage { stage: self.stages.len(), problem: problem.into() }.into())
+    }
+
+    fn touch(&self, handle: Handle, reach: Reach, is_result: bool) -> Result<Touch> {
+        if handle.fusion != self.id {
+            return self.refuse("it uses an array of another fusion");
+        }
+        let array = &self.arrays[handle.index];
+        let len = array.memory().map_or(self.len, |memory| memory.len);
+        match reach {
+            Reach::Element | Reach::Tile => require_len(self.len, len)?,
+            Reach::Uniform => require_len(1, len)?,
+            Reach::Whole | Reach::WholeMut => {}
+        }
+        if array.is_input() && (is_result || reach == Reach::WholeMut) {
+            return self.refuse("it writes an input; declare the array with `output`");
+        }
+        let writes =
+            is_result || reach == Reach::WholeMut || (reach == Reach::Tile && !array.is_input());
+        Ok(Touch { array: handle.index, reach, reads: !is_result, writes })
+    }
+
+    pub(super) fn stage(
+        &mut self,
+        call: Option<(Fragment, Vec<Arg>)>,
+        output: Option<Handle>,
+        fold: Option<Fold<'a>>,
+    ) -> Result<()> {
+        let args = call.iter().flat_map(|(_, args)| args);
+        let read = args.filter_map(|arg| {
+            if let Arg::Array(handle, reach) = *arg { Some((handle, reach, false)) } else { None }
+        });
+        let written = output.map(|handle| (handle, Reach::Element, true));
+        let folded = fold.as_ref().map(|fold| (fold.source, Reach::Element, false));
+        let touches = read
+            .chain(written)
+            .chain(folded)
+            .map(|(handle, reach, is_result)| self.touch(handle, reach, is_result));
+        let stage = Stage {
+            touches: touches.collect::<Result<_>>()?,
+            call,
+            output: output.map(|handle| handle.index),
+            fold,
+        };
+        self.check(&stage)?;
+        self.stages.push(stage);
+        Ok(())
+    }
+
+    fn check(&self, stage: &Stage) -> Result<()> {
+        let touches = &stage.touches;
+        // Spans alone may alias: what a race through them does is the stage's own affair.
+        let conflict = |a: &Touch, b: &Touch| {
+            a.races(*b) && (a.reach, b.reach) != (Reach::WholeMut, Reach::WholeMut)
+        };
+        if touches.iter().any(|a| touches.iter().any(|b| conflict(a, b))) {
+            return self.refuse(
+                "it writes an array that it also reaches across blocks; write another one",
+            );
+        }
+        if touches.iter().any(|touch| touch.reach == Reach::Tile) && !stage.is_collective() {
+            return self.refuse("only a block-level stage can take a tile");
+        }
+        if stage
+            .required_block()
+            .is_some_and(|[x, y, z]| !(1..=1024).contains(&x.saturating_mul(y * z)))
+        {
+            return self.refuse("a block has 1 to 1,024 threads");
+        }
+        if stage.argument_bytes() > MAX_ARGUMENT_BYTES {
+            return self.refuse("its arguments pass 4,096 bytes; put large values in an array");
+        }
+        if let Some((fragment, args)) = &stage.call {
+            check_rust(fragment, self.signature(args, stage.output))?;
+        }
+        if let Some(fold) = &stage.fold {
+            if fold.operator.is_collective {
+                return self.refuse("an operator cannot be block-level");
+            }
+            require_len(1, fold.result.len)?;
+            check_rust(&fold.operator, operator_signature(fold.initial.ty))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,246 @@
+//! Every form of code as PTX, with the symbol and the types of each function that a plan names.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Write;
+
+use cuprim_device::abi::{Hook, KernelInfo};
+use cuprim_host::runtime_code::find_ptx;
+use cuprim_host::{Error, Result};
+use cuprim_ptx::{HOOK_PREFIX, Malformed, Module};
+
+use super::tools::Tools;
+use super::{Recipe, Root};
+use crate::cache::Artifact;
+use crate::code::{Code, refuse};
+use crate::constant::Value;
+use crate::fusion::FusedKernel;
+use crate::signature::{Signature, Type};
+use crate::toolkit::{CompileJob, Input};
+use crate::{Cpp, Fragment, JitError, name};
+
+/// What the code that we add to a C++ source is called, in symbols and in messages.
+pub(super) const PROBE: &str = "cuprim_probe_";
+
+#[derive(Clone)]
+pub(super) struct Export {
+    pub(super) symbol: String,
+    /// Only C++ gives one.
+    pub(super) signature: Option<Signature>,
+}
+
+pub(super) struct Unit {
+    /// For messages.
+    pub(super) name: String,
+    pub(super) ptx: String,
+    /// A name that is not here is its own symbol.
+    exports: BTreeMap<String, Export>,
+}
+
+pub(super) fn quote_line(text: &str, line: usize) -> String {
+    format!("{line} | {}", text.lines().nth(line.saturating_sub(1)).unwrap_or_default().trim())
+}
+
+pub(super) fn malformed(name: &str, ptx: &str, error: &Malformed) -> Error {
+    let problem = format!("{error}\n{}", quote_line(ptx, error.line));
+    JitError::Source { name: name.into(), problem }.into()
+}
+
+fn ptx_of(run: &Artifact) -> String {
+    String::from_utf8_lossy(&run.code).trim_end_matches('\0').into()
+}
+
+impl Unit {
+    fn new(name: &str, ptx: String) -> Self {
+        Self { name: name.into(), ptx, exports: BTreeMap::new() }
+    }
+
+    fn exporting(mut self, name: &str, symbol: String) -> Self {
+        self.exports.insert(name.into(), Export { symbol, signature: None });
+        self
+    }
+
+    pub(super) fn export(&self, name: &str) -> Export {
+        self.exports
+            .get(name)
+            .cloned()
+            .unwrap_or_else(|| Export { symbol: name.into(), signature: None })
+    }
+
+    pub(super) fn module(&self) -> Result<Module<'_>> {
+        Module::parse(&self.ptx).map_err(|error| malformed(&self.name, &self.ptx, &error))
+    }
+
+    fn rust(path: &str, fingerprint: u64, tools: &Tools) -> Result<Self> {
+        let part = find_ptx(path, fingerprint, tools.ptx_arch)?;
+        Ok(Self::new(path, part.ptx).exporting(path, part.entry.into()))
+    }
+
+    fn specialized(self, kernel: &KernelInfo, recipe: &Recipe) -> Result<Self> {
+        let bind = |hook: &Hook| {
+            let value = Value::bound_to(hook, &recipe.constants)?;
+            Some((format!("{HOOK_PREFIX}{}", hook.name), value.returned_bytes()))
+        };
+        let constants: Vec<_> = kernel.hooks.iter().filter_map(bind).collect();
+        match cuprim_ptx::specialize(&self.ptx, &constants) {
+            Some(ptx) => Ok(Self { ptx, ..self }),
+            None => refuse(&self.name, "this Rust compiler's PTX for a constant is not understood"),
+        }
+    }
+
+    /// `name` is the kernel if `is_kernel`, and otherwise one of the functions.
+    fn open(
+        code: &Code,
+        (name, is_kernel): (&str, bool),
+        functions: &BTreeSet<&str>,
+        recipe: &Recipe,
+        tools: &mut Tools,
+    ) -> Result<Self> {
+        match code {
+            &Code::Rust { path, fingerprint, .. } => Self::rust(path, fingerprint, tools),
+            Code::Ptx(text) => Ok(Self::new(name, text.to_string())),
+            Code::Cpp(source) => Self::cpp(source, (name, is_kernel), functions, recipe, tools),
+            Code::Prebuilt(bytes) => {
+                let keeper =
+                    (!is_kernel).then(|| tools.compile_glue(&keeping(functions))).transpose()?;
+                let inputs =
+                    [&**bytes].into_iter().chain(keeper.iter().map(|keeper| &*keeper.code));
+                let run = tools.lto_to_ptx(name, inputs.map(Input::Binary).collect())?;
+                Ok(Self::new(name, ptx_of(&run)))
+            }
+        }
+    }
+
+    fn cpp(
+        source: &Cpp,
+        (name, is_kernel): (&str, bool),
+        functions: &BTreeSet<&str>,
+        recipe: &Recipe,
+        tools: &mut Tools,
+    ) -> Result<Self> {
+        let kernel = is_kernel.then_some(name);
+        let probed = || kernel.into_iter().chain(functions.iter().copied());
+        let job = |after| source.job(name, &recipe.constants, after, tools.arch);
+        let probes: String =
+            probed().map(|function| probe(function, Some(function) != kernel)).collect();
+        let (bare, job) = (job(""), CompileJob { kernel, ..job(&probes) });
+        let run = tools.compile(source, job).map_err(|error| {
+            let Error::Jit(JitError::Compile { log, .. }) = &error else { return error };
+            let Some(absent) =
+                probed().find(|function| log.contains(&format!("{PROBE}{function}(1): error")))
+            else {
+                return error;
+            };
+            // A fault in the source itself can spill over into the probes.
+            tools.compile(source, bare).err().unwrap_or_else(|| {
+                let what = "single function or kernel, neither overloaded nor a template, named";
+                JitError::Missing {
+                    place: format!("the source of {name}"),
+                    what,
+                    name: absent.into(),
+                }
+                .into()
+            })
+        })?;
+
+        let mut unit = Self::new(name, ptx_of(&run));
+        let module = unit.module()?;
+        let export = |function: &str| {
+            let address = module
+                .find(&format!("{PROBE}address_{function}"))
+                .and_then(|item| item.initializer().last());
+            let symbol = address.unwrap_or(&run.symbol).into();
+            (function.into(), Export { symbol, signature: probed_signature(&module, function) })
+        };
+        unit.exports = probed().map(export).collect();
+        Ok(unit)
+    }
+}
+
+/// Variables from whose initializers a function's types and symbol can be read. Taking its address
+/// also makes NVRTC emit one that is `static` or `inline`.
+fn probe(function: &str, with_address: bool) -> String {
+    let mut text = format!(
+        "#line 1 \"{PROBE}{function}\"\nextern \"C\" {{ \
+         __device__ cuprim::detail::signature<decltype({function})> {PROBE}types_{function}{{}};"
+    );
+    if with_address {
+        let _ = write!(text, " __device__ auto {PROBE}address_{function} = &{function};");
+    }
+    text + " }\n"
+}
+
+fn probed_signature(module: &Module, function: &str) -> Option<Signature> {
+    let variable = module.find(&format!("{PROBE}types_{function}"))?;
+    let mut bytes: Vec<u8> =
+        variable.initializer().map(|byte| byte.parse().ok()).collect::<Option<_>>()?;
+    // PTX leaves out the zeros at the end.
+    bytes.resize(bytes.len().next_multiple_of(16), 0);
+    let ty = |&bytes: &[u8; 16]| {
+        Type::from_cpp(
+            bytemuck::cast::<_, [[u8; 4]; 4]>(bytes).map(|word| u32::from_le_bytes(word) as usize),
+        )
+    };
+    let mut params: Vec<_> = bytes.as_chunks().0.iter().map(ty).collect::<Option<_>>()?;
+    let result = (!params.is_empty()).then(|| params.remove(0))?;
+    Some(Signature { params, result: (result.passed_bytes() > 0).then_some(result) })
+}
+
+/// Link-time optimization drops a function unless some kernel uses it.
+fn keeping(functions: &BTreeSet<&str>) -> String {
+    let keep = |function| {
+        format!(
+            "extern \"C\" __device__ void {function}();\n\
+             __global__ void {PROBE}{function}(void** to) {{ *to = (void*)&{function}; }}\n"
+        )
+    };
+    functions.iter().map(keep).collect()
+}
+
+/// A recipe's code. Fragments that share a source share a unit.
+pub(super) struct Units<'a> {
+    pub(super) kernel: Unit,
+    kernel_symbol: String,
+    pub(super) fragments: Vec<(&'a Code, Unit)>,
+}
+
+impl<'a> Units<'a> {
+    pub(super) fn open(recipe: &'a Recipe, tools: &mut Tools) -> Result<Self> {
+        let mut fragments: Vec<(&Code, Unit)> = Vec::new();
+        for Fragment { code, name, .. } in recipe.fills.values() {
+            if fragments.iter().all(|(opened, _)| *opened != code) {
+                let sharing = recipe.fills.values().filter(|other| other.code == *code);
+                let functions = sharing.map(|other| &*other.name).collect();
+                fragments.push((code, Unit::open(code, (name, false), &functions, recipe, tools)?));
+            }
+        }
+        let (name, hooks) = (recipe.root.name(), recipe.fills.keys().map(String::as_str));
+        let kernel = match &recipe.root {
+            Root::Rust(kernel) => {
+                let unit = Unit::rust(name, kernel.0.shape.fingerprint, tools)?
+                    .specialized(kernel.0, recipe)?;
+                hooks.fold(unit, |unit, hook| unit.exporting(hook, format!("{HOOK_PREFIX}{hook}")))
+            }
+            Root::Foreign { code, .. } => {
+                hooks.clone().try_for_each(|hook| name::check("a hook", hook))?;
+                Unit::open(code, (name, true), &hooks.collect(), recipe, tools)?
+            }
+            Root::Fused(kernel) => Self::fused(kernel, recipe, &fragments)?,
+        };
+        Ok(Self { kernel_symbol: kernel.export(name).symbol, kernel, fragments })
+    }
+
+    /// Its calls take their form from the functions themselves, so those are checked first.
+    fn fused(kernel: &FusedKernel, recipe: &Recipe, units: &[(&Code, Unit)]) -> Result<Unit> {
+        let prototype = |hole| super::check::stage(&hole, &recipe.fills[&hole.name], units);
+        let prototypes: Vec<_> = kernel.holes().map(prototype).collect::<Result<_>>()?;
+        Ok(Unit::new(FusedKernel::NAME, kernel.ptx(&prototypes)))
+    }
+
+    pub(super) fn kernel_symbol(&self) -> &str {
+        &self.kernel_symbol
+    }
+}
+
+pub(super) fn unit_of<'u>(units: &'u [(&Code, Unit)], fragment: &Fragment) -> &'u Unit {
+    &units.iter().find(|(code, _)| **code == fragment.code).expect("every fragment is opened").1
+}

@@ -1,0 +1,41 @@
+//! Where NVRTC and nvJitLink are.
+
+use std::env;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+/// Where a toolkit, a conda prefix and NVIDIA's Python wheels keep them.
+const SUBFOLDERS: [&str; 6] = ["", "lib64", "lib", "cu13/lib", "cuda_nvrtc/lib", "nvjitlink/lib"];
+const MAJORS: [u32; 2] = [13, 12];
+
+/// A library's file. It tells one build from another without being loaded, which a hit on the disk
+/// cache then need not wait for.
+#[derive(Clone, Debug, Hash)]
+pub(crate) struct LibraryFile {
+    pub(super) path: PathBuf,
+    len: u64,
+    modified: SystemTime,
+}
+
+fn usual_roots() -> Vec<PathBuf> {
+    let named = ["CUDA_PATH", "CUDA_HOME", "CONDA_PREFIX", "LD_LIBRARY_PATH"].map(env::var_os);
+    let named = named.iter().flatten().flat_map(env::split_paths).filter(|root| root.is_absolute());
+    let system = format!("/usr/lib/{}-linux-gnu", env::consts::ARCH);
+    named.chain(["/usr/local/cuda", "/opt/cuda", &system, "/usr"].map(PathBuf::from)).collect()
+}
+
+/// Looks only in `root` if there is one. The error says where it looked.
+pub(super) fn find(stem: &str, root: Option<&Path>) -> Result<LibraryFile, String> {
+    let roots = root.map_or_else(usual_roots, |root| vec![root.into()]);
+    let describe = |path: PathBuf| {
+        let (metadata, path) = (path.metadata().ok()?, path.canonicalize().ok()?);
+        Some(LibraryFile { path, len: metadata.len(), modified: metadata.modified().ok()? })
+    };
+    let folders = roots.iter().flat_map(|root| SUBFOLDERS.map(|folder| root.join(folder)));
+    let mut files =
+        folders.flat_map(|folder| MAJORS.map(|major| folder.join(format!("{stem}.so.{major}"))));
+    files.find_map(describe).ok_or_else(|| {
+        let roots: Vec<_> = roots.iter().map(|root| root.display().to_string()).collect();
+        format!("there is no {stem}.so.13 or .12 in {}", roots.join(", "))
+    })
+}

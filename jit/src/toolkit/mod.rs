@@ -1,0 +1,184 @@
+//! NVRTC and nvJitLink, found and loaded on first use.
+
+mod find;
+mod nvjitlink;
+mod nvrtc;
+
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::thread;
+
+use cuprim_host::{Error, Result};
+use libloading::Library;
+pub(crate) use nvjitlink::{Input, LinkJob};
+pub(crate) use nvrtc::CompileJob;
+
+use self::find::{LibraryFile, find};
+use self::nvjitlink::NvJitLink;
+use self::nvrtc::Nvrtc;
+use crate::JitError;
+use crate::cache::Artifact;
+
+const NVRTC: &str = "NVRTC";
+const NVJITLINK: &str = "nvJitLink";
+
+/// NVRTC and nvJitLink, as [`Jit::libraries`](crate::Jit::libraries) found them.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Libraries {
+    /// NVRTC's file.
+    pub nvrtc: PathBuf,
+    /// Major and minor.
+    pub nvrtc_version: (u32, u32),
+    /// nvJitLink's file.
+    pub nvjitlink: PathBuf,
+    /// Major and minor.
+    pub nvjitlink_version: (u32, u32),
+}
+
+pub(crate) struct Toolkit {
+    root: Option<PathBuf>,
+    files: OnceLock<Result<[LibraryFile; 2]>>,
+    loaded: OnceLock<Result<(Nvrtc, NvJitLink, Libraries)>>,
+}
+
+fn unavailable(library: &'static str) -> impl Fn(String) -> Error {
+    move |problem| JitError::Unavailable { library, problem }.into()
+}
+
+/// Never unloaded: both libraries leave destructors behind on the threads that use them.
+fn open(path: &Path) -> Result<&'static Library, String> {
+    // SAFETY: the file is one of NVIDIA's libraries, from a folder that the user trusts.
+    let library = unsafe { Library::new(path) };
+    library
+        .map(|library| &*Box::leak(library.into()))
+        .map_err(|error| format!("it does not load: {error}"))
+}
+
+/// LTO-IR is promised only within a major version, and only to a linker that is no older.
+fn check_versions(nvrtc: (u32, u32), nvjitlink: (u32, u32)) -> Result<(), String> {
+    let ((major, minor), (linker_major, linker_minor)) = (nvrtc, nvjitlink);
+    (major == linker_major && minor <= linker_minor).then_some(()).ok_or_else(|| {
+        format!("its version {linker_major}.{linker_minor} cannot link what NVRTC {major}.{minor} compiles")
+    })
+}
+
+/// nvJitLink can crash in a link that follows an LTO link on the same thread, and both tools
+/// recurse more deeply than a caller's stack may allow.
+fn on_own_thread(
+    tool: &'static str,
+    run: impl FnOnce() -> Result<Artifact> + Send,
+) -> Result<Artifact> {
+    thread::scope(|scope| {
+        let started = thread::Builder::new().stack_size(64 << 20).spawn_scoped(scope, run);
+        let thread = started
+            .map_err(|error| unavailable(tool)(format!("its thread did not start: {error}")))?;
+        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}
+
+impl Toolkit {
+    pub(crate) fn new(root: Option<PathBuf>) -> Self {
+        Self { root, files: OnceLock::new(), loaded: OnceLock::new() }
+    }
+
+    pub(crate) fn files(&self) -> Result<&[LibraryFile; 2]> {
+        let locate = |name, stem| find(stem, self.root.as_deref()).map_err(unavailable(name));
+        let both = || Ok([locate(NVRTC, "libnvrtc")?, locate(NVJITLINK, "libnvJitLink")?]);
+        self.files.get_or_init(both).as_ref().map_err(Error::clone)
+    }
+
+    fn loaded(&self) -> Result<&(Nvrtc, NvJitLink, Libraries)> {
+        let load = || {
+            let [nvrtc, nvjitlink] = self.files()?.clone().map(|file| file.path);
+            let (compiler, nvrtc_version) = Nvrtc::load(&nvrtc).map_err(unavailable(NVRTC))?;
+            let (linker, nvjitlink_version) =
+                NvJitLink::load(&nvjitlink).map_err(unavailable(NVJITLINK))?;
+            check_versions(nvrtc_version, nvjitlink_version).map_err(unavailable(NVJITLINK))?;
+            Ok((compiler, linker, Libraries { nvrtc, nvrtc_version, nvjitlink, nvjitlink_version }))
+        };
+        self.loaded.get_or_init(load).as_ref().map_err(Error::clone)
+    }
+
+    pub(crate) fn libraries(&self) -> Result<Libraries> {
+        self.loaded().map(|(_, _, libraries)| libraries.clone())
+    }
+
+    pub(crate) fn compile(&self, job: &CompileJob) -> Result<Artifact> {
+        let (compiler, ..) = self.loaded()?;
+        on_own_thread(NVRTC, || compiler.compile(job))
+    }
+
+    pub(crate) fn link(&self, name: &str, job: &LinkJob) -> Result<Artifact> {
+        let (_, linker, _) = self.loaded()?;
+        on_own_thread(NVJITLINK, || linker.link(name, job))
+    }
+}
+
+/// Declares a table of a library's functions, each of which returns a status.
+macro_rules! functions {
+    ($table:ident { $(fn $name:ident($($type:ty),*);)* }) => {
+        #[allow(non_snake_case)]
+        pub(super) struct $table {
+            $($name: unsafe extern "C" fn($($type),*) -> u32,)*
+        }
+
+        impl $table {
+            fn bind(library: &'static libloading::Library) -> Result<Self, String> {
+                let old = |error| format!("it is older than CUDA 12.4, or not NVIDIA's: {error}");
+                // SAFETY: the signatures are those of NVIDIA's header, and the library stays loaded.
+                Ok(unsafe { Self { $($name: *library.get(stringify!($name).as_bytes()).map_err(old)?,)* } })
+            }
+        }
+    };
+}
+
+use functions;
+
+type Handle = *mut std::ffi::c_void;
+
+/// What a pair of functions such as `GetLogSize` and `GetLog` gives, or nothing if one fails.
+///
+/// # Safety
+/// The handle is live, and the two are such a pair for it.
+unsafe fn fetch(
+    handle: Handle,
+    size: unsafe extern "C" fn(Handle, *mut usize) -> u32,
+    get: unsafe extern "C" fn(Handle, *mut u8) -> u32,
+) -> Vec<u8> {
+    let mut len = 0;
+    // SAFETY: the caller's promise. The spare byte is for a terminator that `len` may not count.
+    unsafe {
+        let known = size(handle, &mut len) == 0 && len > 0;
+        let mut bytes = vec![0; len + 1];
+        let filled = known && get(handle, bytes.as_mut_ptr()) == 0;
+        bytes.truncate(if filled { len } else { 0 });
+        bytes
+    }
+}
+
+fn log_text(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).trim_end_matches('\0').trim().into()
+}
+
+fn terminated(text: &str) -> Vec<u8> {
+    [text.as_bytes(), &[0]].concat()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_linker_is_of_the_compilers_major_version_and_no_older() {
+        assert_eq!(
+            [check_versions((13, 0), (13, 0)), check_versions((12, 4), (12, 9))],
+            [Ok(()), Ok(())]
+        );
+        assert!(
+            check_versions((12, 9), (13, 0)).is_err() && check_versions((13, 0), (12, 9)).is_err()
+        );
+        let refusal = check_versions((13, 4), (13, 2)).unwrap_err();
+        assert_eq!(refusal, "its version 13.2 cannot link what NVRTC 13.4 compiles");
+    }
+}

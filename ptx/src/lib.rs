@@ -1,0 +1,31 @@
+//! Just enough of PTX's grammar to take modules apart, put them together, and inline one function
+//! into another. It serves `cuprim-builder` and `cuprim-jit`, and its API is not stable.
+#![forbid(unsafe_code)]
+
+mod body;
+#[cfg(test)]
+mod built;
+mod constant;
+mod fold;
+mod inline;
+mod link;
+mod module;
+mod prototype;
+mod token;
+mod words;
+
+pub use constant::specialize;
+pub use link::{Filler, Linked, link};
+pub use module::{Item, Malformed, Module};
+pub use prototype::{Parameter, Prototype};
+pub use token::rename;
+pub use words::{Operand, Words};
+
+/// What the symbol of a Rust kernel's hook starts with. The hook's name follows.
+pub const HOOK_PREFIX: &str = "cuprim_hook_";
+
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
+    proptest::test_runner::Config { rng_seed, failure_persistence: None, ..Default::default() }
+}
