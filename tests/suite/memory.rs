@@ -56,7 +56,16 @@ fn each_async_pool_keeps_its_own_accounts_and_memory(device: &Device) -> Outcome
     Ok(())
 }
 
+fn a_release_threshold_sheds_spare_memory_at_a_wait(device: &Device) -> Outcome {
+    let stream = device.stream_with(AsyncPool::with_release_threshold(device, 0)?)?;
+    stream.alloc::<u8>(64 * MIB)?;
+    stream.synchronize()?;
+    assert_eq!(stream.memory().usage()?, Some(Usage::new(0, 64 * MIB)));
+    Ok(())
+}
+
 on_both_back_ends!(
+    a_release_threshold_sheds_spare_memory_at_a_wait,
     running_out_leaves_the_device_usable,
     the_query_sees_through_adaptors,
     the_query_reports_the_tightest_limit,

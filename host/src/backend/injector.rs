@@ -13,7 +13,7 @@ use super::{
     Backend, Code, CodeFacts, Executable, FirstFault, RawEvent, RawFunction, RawLaunch, RawPool,
     RawStream, Step,
 };
-use crate::runtime_code::{Linker, Program};
+use crate::runtime_code::{Cubin, LinkOptions, Linker, Program};
 use crate::sync::{Mutex, lock};
 use crate::{Device, DriverError, Error, Result};
 
@@ -100,6 +100,10 @@ impl Injected {
         self.device.backend()
     }
 
+    fn inner_linker(&self) -> &dyn Linker {
+        self.inner().linker().expect("this is a linker only if the inner back end has one")
+    }
+
     fn admitted(&self, call: &'static str) -> Result<&dyn Backend> {
         self.injector.admit(call).map(|()| self.inner())
     }
@@ -155,8 +159,8 @@ impl Backend for Injected {
         self.admitted("free_memory")?.free_memory()
     }
 
-    fn create_pool(&self) -> Result<Option<RawPool>> {
-        self.injector.make_any("pool", || self.inner().create_pool())
+    fn create_pool(&self, release_threshold: usize) -> Result<Option<RawPool>> {
+        self.injector.make_any("pool", || self.inner().create_pool(release_threshold))
     }
 
     unsafe fn destroy_pool(&self, pool: RawPool) {
@@ -228,7 +232,7 @@ impl Backend for Injected {
     }
 
     fn linker(&self) -> Option<&dyn Linker> {
-        self.inner().linker()
+        self.inner().linker().map(|_| self as _)
     }
 
     fn resident_threads(&self) -> usize {
@@ -238,6 +242,21 @@ impl Backend for Injected {
     fn instantiate(&self, steps: &[Step]) -> Result<Option<Box<dyn Executable>>> {
         let graph = self.injector.make_any("graph", || self.inner().instantiate(steps))?;
         Ok(graph.map(|graph| self.injector.own("graph", graph) as _))
+    }
+}
+
+impl Linker for Injected {
+    fn driver_version(&self) -> Result<u32> {
+        self.inner_linker().driver_version()
+    }
+
+    fn ptx_arch(&self) -> u32 {
+        self.inner_linker().ptx_arch()
+    }
+
+    fn link(&self, ptx: &str, options: LinkOptions) -> Result<Cubin> {
+        self.injector.admit("link")?;
+        self.inner_linker().link(ptx, options)
     }
 }
 

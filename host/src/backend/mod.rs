@@ -91,8 +91,8 @@ pub(crate) trait Backend: Send + Sync {
     fn seconds_between(&self, start: RawEvent, end: RawEvent) -> Result<f64>;
 
     fn free_memory(&self) -> Result<usize>;
-    /// `None` if the device has no pools.
-    fn create_pool(&self) -> Result<Option<RawPool>>;
+    /// `None` if the device has no pools. At each wait, it sheds spare memory down to the threshold.
+    fn create_pool(&self, release_threshold: usize) -> Result<Option<RawPool>>;
     unsafe fn destroy_pool(&self, pool: RawPool);
     /// The bytes that the pool holds and has not lent out.
     fn pool_idle(&self, pool: RawPool) -> Result<usize>;

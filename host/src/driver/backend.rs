@@ -145,7 +145,7 @@ impl Backend for Cuda {
         Ok(free)
     }
 
-    fn create_pool(&self) -> Result<Option<RawPool>> {
+    fn create_pool(&self, release_threshold: usize) -> Result<Option<RawPool>> {
         let id = self.context.device;
         if limits::attribute(id, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? == 0 {
             return Ok(None);
@@ -162,10 +162,10 @@ impl Backend for Cuda {
         };
         let mut pool = null_mut();
         self.context.run(|| unsafe { call!(cuMemPoolCreate(&mut pool, &properties)) })?;
-        // By default a pool hands its spare memory back at every wait.
+        let threshold = release_threshold as u64;
         self.context
             .run(|| unsafe {
-                call!(cuMemPoolSetAttribute(pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &u64::MAX))
+                call!(cuMemPoolSetAttribute(pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &threshold))
             })
             .inspect_err(|_| unsafe { self.destroy_pool(RawPool(pool as usize)) })?;
         Ok(Some(RawPool(pool as usize)))

@@ -31,7 +31,7 @@ pub struct SharedLen(pub usize);
 /// | `&T` | `&scalar` |
 /// | `GlobalSlot<T>`, `&Lock`, `&Mutex<T>`, `&Best<K, V>`, `&Claim` | `&mut scalar` |
 /// | `Shared<T>`, `&[BlockLock]` | `SharedLen(n)` |
-/// | `SharedSlot<T>`, `&BlockLock`, `&BlockMutex<T>` | `()` |
+/// | `SharedSlot<T>`, `&BlockLock`, `&BlockMutex<T>`, `GridBarrier` | `()` |
 /// | a `Layout` | its struct of lengths |
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be passed for a kernel parameter of kind `{K}`",

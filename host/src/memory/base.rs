@@ -19,16 +19,20 @@ impl Plain {
     }
 }
 
-/// A stream-ordered pool of the driver's. Neither allocating nor freeing waits, and freed memory is
-/// kept for reuse until the pool is dropped.
+/// A stream-ordered pool of the driver's. Neither allocating nor freeing waits.
 #[derive(Debug)]
 pub struct AsyncPool(Source);
 
 impl AsyncPool {
-    /// A new, empty pool on `device`.
+    /// A new, empty pool on `device`, which keeps freed memory for reuse until it is dropped.
     pub fn new(device: &Device) -> Result<Self> {
-        let pool =
-            device.backend().create_pool()?.ok_or_else(|| device.unsupported("memory pools"))?;
+        Self::with_release_threshold(device, usize::MAX)
+    }
+
+    /// A pool that, at each wait, gives spare memory back until it holds no more than `bytes`.
+    pub fn with_release_threshold(device: &Device, bytes: usize) -> Result<Self> {
+        let pool = device.backend().create_pool(bytes)?;
+        let pool = pool.ok_or_else(|| device.unsupported("memory pools"))?;
         Ok(Self(Source::new(device, Some(pool))))
     }
 }

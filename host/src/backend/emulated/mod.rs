@@ -129,7 +129,7 @@ impl Backend for Emulated {
         self.0.check().map(|()| self.0.settings.limits.memory - self.0.used.load(Relaxed))
     }
 
-    fn create_pool(&self) -> Result<Option<RawPool>> {
+    fn create_pool(&self, _: usize) -> Result<Option<RawPool>> {
         self.0.check().map(|()| Some(RawPool(0)))
     }
 
