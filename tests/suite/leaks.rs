@@ -9,9 +9,13 @@ use cuprim::memory::{KIB, Limit, MIB, MemoryInfo, Plain, Pool};
 use cuprim::space::Spilled;
 use cuprim::{Device, Error, Grid, Result, SharedLen, Sum};
 use cuprim_test_kernels::cooperative::relay;
+use cuprim_test_kernels::fragments::increment;
+use cuprim_test_kernels::hooks::apply;
 use cuprim_test_kernels::launch::add_one;
 use cuprim_test_kernels::workloads::staged_sum;
 use cuprim_tests::{Outcome, on_both_back_ends};
+
+use crate::jit::jit;
 
 type Memory = Arc<Limit<Arc<Pool<Plain>>>>;
 
@@ -52,30 +56,57 @@ fn despite_one_failure<T>(mut attempt: impl FnMut() -> Result<T>) -> Result<T> {
     }
 }
 
-fn a_failure_at_each_call_in_turn_leaks_nothing(real: &Device) -> Outcome {
+/// Runs `work` once for each back-end call that it makes, with that call failing, and requires that
+/// it leaves nothing behind. The result is the kinds of call that failed.
+fn fail_each_call(
+    real: &Device,
+    work: fn(&Device, &Injector) -> Outcome,
+) -> Result<BTreeSet<&'static str>> {
     let mut failed = BTreeSet::new();
     for failing_call in 0.. {
         let (device, injector) = Injector::wrap(real, Some(failing_call));
-        let pool = Arc::new(despite_one_failure(|| Pool::new(Plain::new(&device)))?);
-        let memory = Arc::new(Limit::new(pool.clone(), MIB));
-        despite_one_failure(|| workload(&device, &memory))?;
-        despite_one_failure(|| pool.trim())?;
-        let used = despite_one_failure(|| MemoryInfo::of(&memory))?.used;
-        assert_eq!((used, injector.ledger().live.get("bytes")), (0, None), "call {failing_call}");
-        despite_one_failure(|| device.stream_with(memory.clone())?.alloc::<u8>(1).map(drop))?;
-        drop((device, pool, memory));
-
+        work(&device, &injector)?;
+        drop(device);
         let ledger = injector.ledger();
         assert!(ledger.live.is_empty(), "call {failing_call}: {ledger:?}");
         let Some(&call) = ledger.calls.get(failing_call) else { break };
         failed.insert(call);
     }
+    Ok(failed)
+}
+
+fn a_failure_at_each_call_in_turn_leaks_nothing(real: &Device) -> Outcome {
+    let mut failed = fail_each_call(real, |device, injector| {
+        let pool = Arc::new(despite_one_failure(|| Pool::new(Plain::new(device)))?);
+        let memory = Arc::new(Limit::new(pool.clone(), MIB));
+        despite_one_failure(|| workload(device, &memory))?;
+        despite_one_failure(|| pool.trim())?;
+        let used = despite_one_failure(|| MemoryInfo::of(&memory))?.used;
+        assert_eq!((used, injector.ledger().live.get("bytes")), (0, None));
+        // So that the pool has something to give back when it is dropped.
+        despite_one_failure(|| device.stream_with(memory.clone())?.alloc::<u8>(1).map(drop))
+    })?;
     // The emulator replays a graph as its separate steps.
     failed.extend(real.is_emulated().then_some("replay"));
     let every_call = "allocation code copy download event event_done free_memory graph launch \
         occupancy pinned pool pool_idle replay seconds_between set_shared_limit stream stream_done \
         stream_wait synchronize upload word zero";
     assert_eq!(failed, every_call.split(' ').collect());
+    Ok(())
+}
+
+fn nor_does_a_failure_in_a_run_time_link(real: &Device) -> Outcome {
+    let failed = fail_each_call(real, |device, _| {
+        let plan = jit().plan(apply).fill("cost", increment);
+        despite_one_failure(|| {
+            let stream = device.stream()?;
+            let (x, mut y) = (stream.upload(&[1.0])?, stream.alloc(1)?);
+            stream.launch(&plan.load(device)?, Grid(1), (&x, &mut y))?;
+            assert_eq!(stream.get(&y)?, 2.0);
+            Ok(())
+        })
+    })?;
+    assert!(failed.contains("code") && failed.contains("link") != real.is_emulated());
     Ok(())
 }
 
@@ -125,5 +156,6 @@ fn a_warm_pool_makes_no_call_and_a_warm_launch_only_one(real: &Device) -> Outcom
 // Unloading code waits for the whole device, which would mean for every other test.
 on_both_back_ends!(a_warm_pool_makes_no_call_and_a_warm_launch_only_one; isolated:
     a_failure_at_each_call_in_turn_leaks_nothing,
+    nor_does_a_failure_in_a_run_time_link,
     things_may_be_dropped_in_any_order_on_any_thread,
 );

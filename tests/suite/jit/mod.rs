@@ -16,7 +16,7 @@ fn settings() -> Settings {
 }
 
 /// Leaves the user's disk cache alone.
-fn jit() -> Jit {
+pub fn jit() -> Jit {
     Jit::with(settings())
 }
 

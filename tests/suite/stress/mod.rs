@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use cuprim::device::Philox;
+use cuprim::jit::{Jit, Settings};
 use cuprim::memory::*;
 use cuprim::{Buffer, Device, Result, Stream};
 use cuprim_tests::{Outcome, on_both_back_ends};
@@ -22,6 +23,8 @@ struct Common {
     max_len: usize,
     /// 0, 1, 2 and so on, on a stream that no thread owns.
     table: Buffer<u32>,
+    /// Its cache is small, so code is unloaded all the time.
+    jit: Jit,
     deadline: Instant,
 }
 
@@ -78,7 +81,11 @@ fn mixed_work_is_right_and_leaves_no_byte_in_use(device: &Device) -> Outcome {
     let granted = Arc::new(Statistics::new(Pool::new(driver.clone())?));
     let memory = Arc::new(Limit::new(granted.clone(), limit));
     let table = device.stream_with(memory.clone())?.upload(&Vec::from_iter(0..max_len as u32))?;
-    let common = Common { max_len, table, deadline: Instant::now() + Duration::from_secs(seconds) };
+    let mut settings = Settings::default();
+    (settings.cache_folder, settings.memory_bytes) = (None, 256 * KIB);
+    let jit = Jit::with(settings);
+    let common =
+        Common { max_len, table, jit, deadline: Instant::now() + Duration::from_secs(seconds) };
 
     let work = |index: usize| {
         let stream = device.stream_with(memory.clone())?;
@@ -88,6 +95,7 @@ fn mixed_work_is_right_and_leaves_no_byte_in_use(device: &Device) -> Outcome {
         let threads: [_; THREADS] = std::array::from_fn(|index| scope.spawn(move || work(index)));
         threads.map(|thread| thread.join().unwrap()).into_iter().collect::<Result<Vec<_>>>()
     })?;
+    println!("{:?}", common.jit.stats());
     drop(common);
 
     for (kind, (name, _)) in KINDS.iter().enumerate() {

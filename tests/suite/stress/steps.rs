@@ -1,8 +1,10 @@
 //! The kinds of step. Each draws its own sizes, checks its own result, and keeps nothing.
 
 use cuprim::space::InShared;
-use cuprim::{Compare, Grid, Order, SharedLen, Sum, counted};
+use cuprim::{Compare, Grid, Order, SharedLen, Stream, Sum, counted};
 use cuprim_test_kernels::cooperative::relay;
+use cuprim_test_kernels::fragments::{Term, square};
+use cuprim_test_kernels::hooks::specialized;
 use cuprim_test_kernels::launch::add_one;
 use cuprim_test_kernels::workloads::staged_sum;
 use cuprim_tests::Outcome;
@@ -21,6 +23,7 @@ pub(super) const KINDS: &[Kind] = &[
     ("launch cooperatively", launch_cooperatively),
     ("copy through pinned memory", copy_through_pinned_memory),
     ("use a passing stream", use_a_passing_stream),
+    ("link at run time", link_at_run_time),
 ];
 
 fn allocate_up_to_the_limit(worker: &mut Worker) -> Outcome {
@@ -143,5 +146,24 @@ fn use_a_passing_stream(worker: &mut Worker) -> Outcome {
     drop(input);
     stream.zeroed::<u32>(values.len())?;
     assert!(stream.download(&output)? == values);
+    Ok(())
+}
+
+/// Small shifts come often and hit the cache, and large ones are linked anew.
+fn link_at_run_time(worker: &mut Worker) -> Outcome {
+    let (shift, in_graph) = (worker.size(1 << 12) as f64, worker.random.below(2) == 0);
+    let (stream, term) = (&worker.stream, Term { weight: 2.0, power: 1, shift });
+    let (mut out, mut squared) = (stream.upload(&[5.0])?, stream.scalar(3.0)?);
+    let plan = worker.common.jit.plan(specialized::<f32>).fill("pick", square::<f32>);
+    let plan = plan.set("term", term).set("bias", 0i8).set("digits", [0u8; 3]);
+    let mut launch = |stream: &Stream| {
+        stream.launch(&plan.load(stream.device())?, Grid(1), (&mut out, &mut squared))
+    };
+    if in_graph {
+        stream.capture(launch)?.0.replay()?
+    } else {
+        launch(stream)?
+    }
+    assert_eq!((stream.get(&out)?, stream.get(&squared)?), (10.0 + shift, 9.0));
     Ok(())
 }
