@@ -17,6 +17,13 @@ pub enum Error {
     )]
     NoRustSrc { looked_in: PathBuf },
 
+    #[error(
+        "`core` does not compile for the GPU. Is {} the rust-src of Rust {release}? The \
+         compiler's output begins:\n{log}",
+        library.display()
+    )]
+    Core { library: PathBuf, release: String, log: String },
+
     #[error("cannot run {program}: {cause}. Install Rust with `rustup toolchain install stable`")]
     NoTool { program: String, cause: io::Error },
 

@@ -8,13 +8,15 @@
 //!
 //! That package also depends on `cuprim` and on the kernel crate, and has one line,
 //! `cuprim::include_kernels!();`. Without cuprim's `cuda` feature nothing is compiled, and nothing
-//! need be installed. With it the one requirement is Rust's `rust-src` component.
+//! need be installed. With it the one requirement is Rust's `rust-src` component, and the build
+//! warns if the compiler is not one that cuprim has been tried with.
 //!
 //! | Variable | Meaning |
 //! |---|---|
 //! | `RUST_SRC_PATH` | The `library` folder of `rust-src`, if it is not in the sysroot. |
-//! | `CUPRIM_BUILD_CACHE` | Where to keep `core` and other dependencies built for the GPU. |
+//! | `CUPRIM_BUILD_CACHE` | Where to keep `core` and all else that is built for the GPU. |
 
+mod compiler;
 mod error;
 mod split;
 mod toolchain;
@@ -24,6 +26,8 @@ use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
+#[doc(hidden)]
+pub use compiler::Compiler;
 pub use error::Error;
 use error::{Context, Result};
 pub use toolchain::{Arch, Toolchain};
@@ -62,6 +66,9 @@ impl Builder {
         let mut rows = String::new();
         println!("cargo::rerun-if-changed=build.rs");
         if wants_ptx()? {
+            if let Some(warning) = compiler::Compiler::find()?.untried() {
+                println!("cargo::warning={warning}");
+            }
             let toolchain = Toolchain::find()?;
             let (builder, toolchain, out) = (&self, &toolchain, &out);
             // Link-time optimization takes most of the time, and uses one core.
@@ -85,11 +92,11 @@ impl Builder {
 
     /// Writes each kernel's module, as text and deflated, and gives their rows of the table.
     fn build_for(&self, arch: Arch, toolchain: &Toolchain, out: &Path) -> Result<String> {
-        let wrapper = Wrapper::write(self, out, arch)?;
+        let wrapper = Wrapper::write(self, toolchain, out, arch)?;
         let (folder, mut rows) = (out.join("ptx").join(arch.to_string()), String::new());
         // Kernels that no longer exist must not linger for tools that read this folder.
         let _ = fs::remove_dir_all(&folder);
-        for split::Part { kernel, entry, ptx } in split::split(&wrapper.compile(toolchain)?)? {
+        for split::Part { kernel, entry, ptx } in split::split(&wrapper.compile()?)? {
             let file = folder.join(format!("{entry}.ptx"));
             write_if_changed(&file, &ptx)?;
             let file = file.with_extension("deflate");
@@ -98,17 +105,19 @@ impl Builder {
             let _ =
                 writeln!(rows, "    ({kernel:?}, {arch}, {entry:?}, include_bytes!({file:?})),");
         }
-        for file in wrapper.inputs(toolchain)? {
+        for file in wrapper.inputs()? {
             println!("cargo::rerun-if-changed={}", file.display());
         }
         Ok(rows)
     }
 }
 
-/// `cuprim` and `cuprim-host` tell their direct dependents whether the `cuda` feature is on.
+/// `cuprim` and `cuprim-host` tell their direct dependents whether the `cuda` feature is on. A
+/// documentation service sets `DOCS_RS`, and has no use for PTX.
 fn wants_ptx() -> Result<bool> {
+    println!("cargo::rerun-if-env-changed=DOCS_RS");
     let answer = env::var("DEP_CUPRIM_CUDA").or_else(|_| env::var("DEP_CUPRIM_HOST_CUDA"));
-    answer.map(|cuda| cuda == "true").map_err(|_| Error::NoCuprimDependency)
+    Ok(answer.map_err(|_| Error::NoCuprimDependency)? == "true" && env::var_os("DOCS_RS").is_none())
 }
 
 fn build_variable(name: &'static str) -> Result<String> {

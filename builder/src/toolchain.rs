@@ -6,10 +6,25 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fmt};
 
+use crate::compiler::{Compiler, core_source};
 use crate::error::{Context, Error, Result};
 
 pub(crate) const TARGET: &str = "nvptx64-nvidia-cuda";
+pub(crate) const PROFILE: &str = "ptx";
 pub(crate) const VARIABLES: [&str; 2] = ["RUST_SRC_PATH", "CUPRIM_BUILD_CACHE"];
+
+/// Given as configuration, so that a build and a lint share their macros and build scripts.
+const PROFILE_SETTINGS: [&str; 9] = [
+    "inherits='release'",
+    "opt-level=3",
+    "lto='fat'",
+    "codegen-units=1",
+    "panic='abort'",
+    "debug=false",
+    "debug-assertions=false",
+    "overflow-checks=false",
+    "incremental=false",
+];
 
 /// Without the first two, barriers and shuffles are copied into both arms of a branch.
 const FLAGS: [&str; 3] = [
@@ -66,32 +81,39 @@ pub struct Toolchain {
 impl Toolchain {
     /// Finds `rust-src`, and builds `core` from it unless the cache has it for this compiler.
     pub fn find() -> Result<Self, Error> {
-        let library = match env::var_os("RUST_SRC_PATH") {
-            Some(library) => PathBuf::from(library),
-            None => Path::new(run(rustc().arg("--print=sysroot"), "rustc")?.trim())
-                .join("lib/rustlib/src/rust/library"),
-        };
+        let library = Compiler::find()?.rust_src()?;
         let cache = env::var_os("CUPRIM_BUILD_CACHE").map_or(env!("OUT_DIR").into(), PathBuf::from);
         Self::at(&library, &cache)
     }
 
     /// Like [`find`](Self::find), given `rust-src`'s `library` folder and a folder for the cache.
     pub fn at(library: &Path, root: &Path) -> Result<Self, Error> {
-        let core = library.join("core/src/lib.rs");
-        if !core.is_file() {
-            return Err(Error::NoRustSrc { looked_in: library.into() });
-        }
-        let key =
-            blake3::hash(format!("{}{FLAGS:?}", run(rustc().arg("-vV"), "rustc")?).as_bytes());
+        let (core, compiler) = (core_source(library)?, Compiler::find()?);
+        let key = blake3::hash(format!("{}{FLAGS:?}", compiler.identity).as_bytes());
         let toolchain =
             Self { cache: std::path::absolute(root).at(root)?.join(&key.to_hex()[..16]) };
-        toolchain.build_sysroot(&core)?;
+        toolchain.build_sysroot(&core).map_err(|error| match error {
+            Error::Compile { log, .. } => Error::Core {
+                library: library.into(),
+                release: compiler.release().into(),
+                // The wrong source gives hundreds of errors.
+                log: log.lines().take(20).collect::<Vec<_>>().join("\n"),
+            },
+            other => other,
+        })?;
         Ok(toolchain)
     }
 
     /// `cargo SUBCOMMAND` for the GPU target, in a target folder of its own. With `clippy`, it lints
     /// a kernel crate as the GPU build sees it.
     pub fn cargo(&self, subcommand: &str, arch: Arch) -> Command {
+        let mut command = self.cargo_without_profile(subcommand, arch);
+        command.args(PROFILE_SETTINGS.map(|line| format!("--config=profile.{PROFILE}.{line}")));
+        command.args(["--profile", PROFILE]);
+        command
+    }
+
+    pub(crate) fn cargo_without_profile(&self, subcommand: &str, arch: Arch) -> Command {
         let mut command = tool("CARGO", "cargo");
         let outer = |name: &OsString| {
             OUTER_PREFIXES.iter().any(|prefix| name.to_string_lossy().starts_with(prefix))
@@ -131,8 +153,7 @@ impl Toolchain {
         let libraries = self.sysroot().join("lib/rustlib").join(TARGET).join("lib");
         fs::create_dir_all(&libraries).at(&libraries)?;
         // Build scripts run side by side, and all but one wait here.
-        let lock = self.cache.join("sysroot.lock");
-        let _held = File::create(&lock).and_then(|file| file.lock().map(|()| file)).at(&lock)?;
+        let _held = lock(&self.cache.join("sysroot.lock"))?;
         let done = self.cache.join("sysroot.done");
         if done.exists() {
             return Ok(());
@@ -158,6 +179,11 @@ impl Toolchain {
     }
 }
 
+/// Waits for other processes, and keeps them out until the result is dropped.
+pub(crate) fn lock(file: &Path) -> Result<File> {
+    File::create(file).and_then(|held| held.lock().map(|()| held)).at(file)
+}
+
 /// The tool that cargo names in `variable`, with unstable features on for this one process.
 fn tool(variable: &str, default: &str) -> Command {
     let mut command = Command::new(env::var_os(variable).unwrap_or(default.into()));
@@ -165,7 +191,7 @@ fn tool(variable: &str, default: &str) -> Command {
     command
 }
 
-fn rustc() -> Command {
+pub(crate) fn rustc() -> Command {
     tool("RUSTC", "rustc")
 }
 

@@ -1,13 +1,15 @@
 //! The crate that is really compiled: a static library with the kernel crate as its one dependency.
+//! It lives in the cache, so that a package's checks, lints and builds share one compilation.
 
 use std::collections::BTreeSet;
-use std::fs;
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use toml::{Table, Value, toml};
 
 use crate::error::{Context, Result};
-use crate::toolchain::{TARGET, run};
+use crate::toolchain::{PROFILE, TARGET, lock, run};
 use crate::{Arch, Builder, Toolchain, build_variable, write_if_changed};
 
 /// The handler's body is in `cuprim-device`, and is named by symbol so that the wrapper needs no
@@ -27,17 +29,25 @@ fn panic(info: &core::panic::PanicInfo) -> ! {
 }
 "#;
 
-pub(crate) struct Wrapper {
+pub(crate) struct Wrapper<'a> {
+    toolchain: &'a Toolchain,
     arch: Arch,
+    out: &'a Path,
     folder: PathBuf,
+    _folder_lock: File,
     /// Unique to the folder, since all wrappers share one target folder.
     name: String,
     package: String,
     workspace: Option<PathBuf>,
 }
 
-impl Wrapper {
-    pub(crate) fn write(builder: &Builder, out: &Path, arch: Arch) -> Result<Self> {
+impl<'a> Wrapper<'a> {
+    pub(crate) fn write(
+        builder: &Builder,
+        toolchain: &'a Toolchain,
+        out: &'a Path,
+        arch: Arch,
+    ) -> Result<Self> {
         let home = PathBuf::from(build_variable("CARGO_MANIFEST_DIR")?);
         let kernels = home.join(&builder.kernels);
         let kernel_manifest = kernels.join("Cargo.toml");
@@ -46,10 +56,12 @@ impl Wrapper {
             .and_then(|package| Some(package.get("name")?.as_str()?.to_owned()))
             .ok_or("it names no package")
             .at(&kernel_manifest)?;
-        let folder = out.join("wrapper").join(arch.to_string());
-        let name =
-            format!("ptx_{}", &blake3::hash(folder.as_os_str().as_encoded_bytes()).to_hex()[..16]);
         let workspace = outer_workspace(out, &home, &build_variable("CARGO_PKG_NAME")?);
+        let key = blake3::hash(format!("{home:?} {workspace:?} {builder:?}").as_bytes());
+        let name = format!("ptx_{}", &key.to_hex()[..16]);
+        let folder = toolchain.target_dir(arch).join("wrappers").join(&name);
+        fs::create_dir_all(&folder).at(&folder)?;
+        let _folder_lock = lock(&folder.join("wrapper.lock"))?;
 
         let mut manifest = toml! {
             [package]
@@ -67,17 +79,6 @@ impl Wrapper {
             features = (builder.features.clone())
             default-features = (builder.default_features)
 
-            [profile.ptx]
-            inherits = "release"
-            opt-level = 3
-            lto = "fat"
-            codegen-units = 1
-            panic = "abort"
-            debug = false
-            debug-assertions = false
-            overflow-checks = false
-            incremental = false
-
             [workspace]
         };
         if let Some(workspace) = &workspace {
@@ -87,36 +88,37 @@ impl Wrapper {
             write_if_changed(&folder.join("Cargo.lock"), &fs::read_to_string(&lock).at(&lock)?)?;
         }
         write_if_changed(&folder.join("Cargo.toml"), &manifest.to_string())?;
-        write_if_changed(&folder.join("lib.rs"), SOURCE)?;
-        Ok(Self { arch, folder, name, package, workspace })
+        Ok(Self { toolchain, arch, out, folder, _folder_lock, name, package, workspace })
     }
 
     /// The PTX of the whole crate.
-    pub(crate) fn compile(&self, toolchain: &Toolchain) -> Result<String> {
+    pub(crate) fn compile(&self) -> Result<String> {
         let arch = self.arch;
-        let file = self.folder.join(format!("{arch}.ptx"));
-        let mut cargo = toolchain.cargo("rustc", arch);
-        cargo.current_dir(&self.folder).args(["--quiet", "--profile=ptx", "--"]);
+        // cargo keeps a build for each set of dependencies, but they all write one PTX file. With
+        // the set named in the source, going back to an earlier one writes that file again.
+        let mut tree = self.toolchain.cargo_without_profile("tree", arch);
+        let dependencies = self.run(&mut tree, &["--format={p} {f}", "--charset=ascii"])?;
+        let stamp = blake3::hash(dependencies.as_bytes());
+        write_if_changed(&self.folder.join("lib.rs"), &format!("{SOURCE}// {stamp}\n"))?;
         // Relative, because rustc splits this argument at commas.
-        run(
-            cargo.arg(format!("--emit=asm={arch}.ptx")),
-            &format!("compiling {} for {arch}", self.package),
-        )?;
+        self.run(&mut self.toolchain.cargo("rustc", arch), &["--", "--emit=asm=crate.ptx"])?;
+        let file = self.folder.join("crate.ptx");
         fs::read_to_string(&file).at(&file)
     }
 
+    /// Starts in the outer build's folder, to find the same registry settings as it did.
+    fn run(&self, cargo: &mut Command, arguments: &[&str]) -> Result<String> {
+        cargo.current_dir(self.out).arg("--manifest-path").arg(self.folder.join("Cargo.toml"));
+        let what = format!("compiling {} for {}", self.package, self.arch);
+        run(cargo.arg("--quiet").args(arguments), &what)
+    }
+
     /// The sources and manifests that the last compilation read, apart from those it generated.
-    pub(crate) fn inputs(&self, toolchain: &Toolchain) -> Result<BTreeSet<PathBuf>> {
-        let file = toolchain
-            .target_dir(self.arch)
-            .join(TARGET)
-            .join("ptx")
-            .join(format!("lib{}.d", self.name));
+    pub(crate) fn inputs(&self) -> Result<BTreeSet<PathBuf>> {
+        let generated = self.toolchain.target_dir(self.arch);
+        let file = generated.join(TARGET).join(PROFILE).join(format!("lib{}.d", self.name));
         let rule = fs::read_to_string(&file).at(&file)?;
-        let sources = prerequisites(&rule).filter(|source| {
-            !source.starts_with(&self.folder)
-                && !source.starts_with(toolchain.target_dir(self.arch))
-        });
+        let sources = prerequisites(&rule).filter(|source| !source.starts_with(&generated));
         let with_manifest = |source: PathBuf| {
             let manifest = source
                 .ancestors()
