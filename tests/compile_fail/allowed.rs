@@ -15,6 +15,7 @@ fn guarded(block: &mut Block, scratch: Scratch) {
     block.fill(scratch.values, 0);
 }
 
-fn main() {
-    let _ = cuprim::Kernel::of(guarded);
+#[test]
+fn a_kernel_and_a_layout_need_no_unsafe_code() {
+    assert!(cuprim::Kernel::of(guarded).name().ends_with("allowed::guarded"));
 }
