@@ -32,6 +32,9 @@ pub fn write(tools: &Tools, folder: &Path) -> Result<()> {
     for (name, arguments) in PROGRAMS {
         add_stripped(&cargo.executable(arguments)?, &folder.join(name))?;
     }
+    // It loads the driver itself, and so can report that there is none.
+    let xtask = Cargo::plain().executable(&["build", "--package=xtask"])?;
+    add_stripped(&xtask, &folder.join("xtask"))?;
     for library in files(&peers::build(tools, peers::Choice::All)?, &["so"])? {
         add_stripped(
             &library,

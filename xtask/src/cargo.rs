@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Context, Result};
-use cargo_metadata::Message;
+use cargo_metadata::{Message, MetadataCommand};
 use cuprim_builder::Toolchain;
 
 use crate::shell::{output, root};
@@ -65,14 +65,23 @@ impl Cargo {
 
     /// Builds one program, and gives its path.
     pub fn executable(&self, arguments: &[&str]) -> Result<PathBuf> {
-        let last = messages(&mut self.command(arguments))?.into_iter().rev().find_map(|message| {
-            match message {
-                Message::CompilerArtifact(artifact) => artifact.executable,
-                _ => None,
-            }
-        });
+        let last =
+            messages(&mut self.command(arguments), &[])?.into_iter().rev().find_map(|message| {
+                match message {
+                    Message::CompilerArtifact(artifact) => artifact.executable,
+                    _ => None,
+                }
+            });
         Ok(last.context("cargo built no program")?.into())
     }
+}
+
+/// The names of the crates that are published.
+pub fn published() -> Result<Vec<String>> {
+    let mut metadata = Cargo::plain().command(&["metadata", "--no-deps", "--format-version=1"]);
+    let packages = MetadataCommand::parse(output(&mut metadata)?)?.packages.into_iter();
+    let published = packages.filter(|package| package.publish.is_none());
+    Ok(published.map(|package| package.name.into_inner()).collect())
 }
 
 /// The compiler for the GPU target, sharing the cache of the builds above.
@@ -80,15 +89,17 @@ pub fn device_toolchain(tools: &Tools) -> Result<Toolchain> {
     Ok(Toolchain::at(&tools.rust_src()?, &build_cache())?)
 }
 
-fn messages(cargo: &mut Command) -> Result<Vec<Message>> {
-    let stream = output(cargo.arg("--message-format=json-render-diagnostics"))?;
+fn messages(cargo: &mut Command, last_arguments: &[&str]) -> Result<Vec<Message>> {
+    let stream =
+        output(cargo.arg("--message-format=json-render-diagnostics").args(last_arguments))?;
     Ok(Message::parse_stream(stream.as_bytes()).collect::<Result<_, _>>()?)
 }
 
-/// Runs a build, and gives every PTX module that its build scripts made.
-pub fn built_ptx(cargo: &mut Command) -> Result<Vec<PathBuf>> {
+/// Runs a build, and gives every PTX module that its build scripts made. Only
+/// `last_arguments` may hold a `--`.
+pub fn built_ptx(cargo: &mut Command, last_arguments: &[&str]) -> Result<Vec<PathBuf>> {
     let mut modules = Vec::new();
-    for message in messages(cargo)? {
+    for message in messages(cargo, last_arguments)? {
         if let Message::BuildScriptExecuted(script) = message
             && script.out_dir.join("ptx").is_dir()
         {

@@ -1,27 +1,20 @@
-//! A user's project, built outside the checkout from the packaged crates. It shows that the layout
-//! ships, and is where the builder is tested as users meet it.
+//! The project of `cargo xtask new`, built outside the checkout from a git URL and from the packaged
+//! crates. It shows that the layout ships, and is where the builder is tested as users meet it.
 
-use std::fmt::Write;
 use std::fs;
-use std::path::Path;
+use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Result, ensure};
 
 use crate::cargo::{Cargo, built_ptx};
-use crate::shell::{files, output, root, run};
+use crate::distribution::{git_snapshot, unpack_crates};
+use crate::shell::{output, run};
+use crate::template::Source;
+use crate::tools::has_gpu;
 
-const PUBLISHED: [&str; 9] = [
-    "cuprim",
-    "cuprim-builder",
-    "cuprim-device",
-    "cuprim-emulator",
-    "cuprim-host",
-    "cuprim-jit",
-    "cuprim-kernels",
-    "cuprim-macros",
-    "cuprim-ptx",
-];
+/// What `main` finds, worked out apart from cuprim.
+const ANSWER: &str = "depots at [(7, 7), (7, 2), (7, 12), (1, 7), (13, 7)], total distance 822";
 
 const CALLS_OUTSIDE: &str = "
 #[kernel]
@@ -32,106 +25,117 @@ pub fn call_outside(_: &mut Block, cell: GlobalSlot<u64>) {
     cell.set(not_on_the_gpu(cell.get()));
 }";
 
-pub fn check(cargo: &Cargo) -> Result<()> {
-    // The space is deliberate: paths reach rustc, a Makefile rule and generated source.
+pub fn check(cuda: &Cargo) -> Result<()> {
+    // The spaces are deliberate: paths reach rustc, a Makefile rule and generated source.
     let home = tempfile::Builder::new().prefix("cuprim consumer").tempdir()?;
-    let project = &home.path().join("project");
-    write_project(project, &unpack_crates(home.path())?)?;
-    let in_project = |arguments: &[&str]| {
+    let home = home.path();
+
+    println!("consumer: from a git URL");
+    let from_git = Project::write(home.join("from git"), &Source::Git(git_snapshot()?))?;
+    from_git.builds_and_solves(cuda)?;
+
+    println!("consumer: from the packaged crates");
+    let packaged = Project::write(home.join("packaged crates"), &Source::Registry)?;
+    let manifest = packaged.folder.join("Cargo.toml");
+    fs::write(&manifest, fs::read_to_string(&manifest)? + &unpack_crates(home)?)?;
+    // Other people's crates need not be compiled twice.
+    fs::rename(from_git.folder.join("target"), packaged.folder.join("target"))?;
+    let modules = packaged.builds_and_solves(cuda)?;
+
+    println!("consumer: without the cuda feature");
+    run(&mut packaged.cargo(&Cargo::plain(), &["fmt", "--all", "--check"]))?;
+    packaged.prints_the_answer(&Cargo::plain())?;
+
+    println!("consumer: after edits");
+    packaged.follows_edits(cuda, &modules)
+}
+
+struct Project {
+    folder: PathBuf,
+}
+
+impl Project {
+    fn write(folder: PathBuf, source: &Source) -> Result<Self> {
+        crate::new::write(&folder, Some("depots"), source).map(|_| Self { folder })
+    }
+
+    fn cargo(&self, cargo: &Cargo, arguments: &[&str]) -> Command {
         let mut command = cargo.command(arguments);
-        command.current_dir(project).env_remove("CARGO_TARGET_DIR");
+        command.current_dir(&self.folder).env("CARGO_TARGET_DIR", self.folder.join("target"));
+        // The problems are small, so compiling is what takes the time.
+        command.env("CARGO_PROFILE_DEV_OPT_LEVEL", "0").env("CARGO_PROFILE_DEV_DEBUG", "false");
+        command.env("CARGO_INCREMENTAL", "0").env("CARGO_TERM_COLOR", "never");
         command
-    };
+    }
 
-    let modules = built_ptx(&mut in_project(&["build", "--quiet"]))?;
-    for wanted in ["sm_70/consumer_kernels_closest.ptx", "sm_80/consumer_kernels_closest.ptx"] {
+    /// Gives the PTX modules of the project's own kernels.
+    fn builds_and_solves(&self, cuda: &Cargo) -> Result<Vec<PathBuf>> {
+        let mut modules = built_ptx(&mut self.cargo(cuda, &["build"]), &["--quiet"])?;
+        for arch in ["sm_70", "sm_80"] {
+            for start in ["depots_kernels_best_site", "depots_kernels_open_site", "cuprim_kernels_"]
+            {
+                let wanted = format!("/{arch}/{start}");
+                let is_wanted = |module: &PathBuf| module.to_string_lossy().contains(&wanted);
+                ensure!(modules.iter().any(is_wanted), "the build made no PTX like {wanted}");
+            }
+        }
+        // A fresh build prints its warnings again.
+        let again = log(&mut self.cargo(cuda, &["build", "--verbose"]))?;
+        ensure!(!again.contains("Compiling"), "an unchanged project was rebuilt:\n{again}");
+        ensure!(!again.contains(") generated "), "the project has warnings:\n{again}");
+
+        let tests = output(&mut self.cargo(cuda, &["test", "--quiet", "--test=emulator"]))?;
+        ensure!(tests.contains("ok. 3 passed"), "the project's tests did not all run:\n{tests}");
+        if has_gpu() {
+            self.prints_the_answer(cuda)?;
+        } else {
+            expect_failure(&mut self.cargo(cuda, &["run"]), "CUDA_ERROR_STUB_LIBRARY")?;
+        }
+        modules.retain(|module| module.to_string_lossy().contains("/depots_kernels_"));
+        Ok(modules)
+    }
+
+    fn prints_the_answer(&self, cargo: &Cargo) -> Result<()> {
+        let printed = output(&mut self.cargo(cargo, &["run", "--quiet"]))?;
+        ensure!(printed.trim().ends_with(ANSWER), "the project printed {printed}, not {ANSWER}");
+        Ok(())
+    }
+
+    fn follows_edits(&self, cuda: &Cargo, modules: &[PathBuf]) -> Result<()> {
+        let file = self.folder.join("kernels/src/lib.rs");
+        let source = fs::read_to_string(&file)?;
+        let edited_ptx = || {
+            let edited =
+                modules.iter().filter(|module| module.ends_with("depots_kernels_open_site.ptx"));
+            edited.map(fs::read_to_string).collect::<Result<Vec<_>, _>>()
+        };
+        let before = edited_ptx()?;
+        // Every block now writes every element. The answer is the same, so only the checks can tell.
+        fs::write(&file, source.replace("grid_indices", "indices"))?;
+        expect_failure(&mut self.cargo(cuda, &["test", "--test=emulator"]), "data race")?;
         ensure!(
-            modules.iter().any(|module| module.ends_with(wanted)),
-            "the build made no {wanted}"
+            edited_ptx()?.iter().zip(&before).all(|(new, old)| new != old),
+            "an edit did not reach the PTX"
         );
+
+        fs::write(&file, source.replace("#![forbid(unsafe_code)]", "") + CALLS_OUTSIDE)?;
+        let unresolved = "kernel depots_kernels::call_outside needs `not_on_the_gpu`";
+        expect_failure(&mut self.cargo(cuda, &["build"]), unresolved)?;
+        expect_failure(
+            self.cargo(cuda, &["build"]).env("RUST_SRC_PATH", &self.folder),
+            "rustup component add rust-src",
+        )
     }
-    ensure!(
-        modules.iter().any(|module| module.to_string_lossy().contains("cuprim_kernels_")),
-        "the library's PTX is missing"
-    );
-    let expect_output = |expected: &str| {
-        let printed = output(&mut in_project(&["run", "--quiet"]))?;
-        ensure!(printed.trim() == expected, "the project printed {printed}, not {expected}");
-        Ok(())
-    };
-    expect_output("Some((42, 21.0))")?;
-    let log = |command: &mut Command| anyhow::Ok(String::from_utf8(command.output()?.stderr)?);
-    let again = log(&mut in_project(&["build", "--verbose"]))?;
-    ensure!(!again.contains("Compiling"), "an unchanged project was rebuilt:\n{again}");
-
-    let source_file = project.join("kernels/src/lib.rs");
-    let source = fs::read_to_string(&source_file)?;
-    let own_ptx = || {
-        let own = modules.iter().filter(|module| module.ends_with("consumer_kernels_closest.ptx"));
-        own.map(fs::read_to_string).collect::<Result<Vec<_>, _>>()
-    };
-    let before = own_ptx()?;
-    fs::write(&source_file, source.replace("- target", "+ target"))?;
-    expect_output("Some((0, 0.0))")?;
-    ensure!(
-        own_ptx()?.iter().zip(&before).all(|(new, old)| new != old),
-        "an edit did not reach the PTX"
-    );
-
-    let expect_error = |command: &mut Command, wanted: &str| {
-        let log = log(command)?;
-        ensure!(log.contains(wanted), "the build should have failed with \"{wanted}\":\n{log}");
-        Ok(())
-    };
-    fs::write(&source_file, source.replace("#![forbid(unsafe_code)]", "") + CALLS_OUTSIDE)?;
-    expect_error(
-        &mut in_project(&["build"]),
-        "kernel consumer_kernels::call_outside needs `not_on_the_gpu`",
-    )?;
-    expect_error(
-        in_project(&["build"]).env("RUST_SRC_PATH", home.path()),
-        "rustup component add rust-src",
-    )
 }
 
-/// Unpacks every published crate under `home`, and gives a `[patch]` table that points at them.
-fn unpack_crates(home: &Path) -> Result<String> {
-    let packaged = home.join("packaged");
-    let mut package = Cargo::plain().command(&[
-        "package",
-        "--quiet",
-        "--allow-dirty",
-        "--no-verify",
-        "--exclude-lockfile",
-    ]);
-    run(package
-        .args(PUBLISHED.map(|name| format!("--package={name}")))
-        .arg("--target-dir")
-        .arg(&packaged))?;
-    let mut patches = String::from("\n[patch.crates-io]\n");
-    for name in PUBLISHED {
-        let folder = format!("{name}-{}", env!("CARGO_PKG_VERSION"));
-        run(Command::new("tar")
-            .current_dir(home)
-            .arg("-xf")
-            .arg(packaged.join(format!("package/{folder}.crate"))))?;
-        writeln!(patches, "{name} = {{ path = \"../{folder}\" }}")?;
-    }
-    Ok(patches)
+/// All that a command prints, whether it succeeds or not.
+fn log(command: &mut Command) -> Result<String> {
+    let output = command.output()?;
+    Ok(String::from_utf8([output.stderr, output.stdout].concat())?)
 }
 
-fn write_project(project: &Path, patches: &str) -> Result<()> {
-    let template = root().join("xtask/assets/consumer");
-    for file in files(&template, &["rs", "in"])? {
-        // The manifests end in `.in` so that cargo does not take the template for a package.
-        let to =
-            project.join(file.strip_prefix(&template)?.to_string_lossy().trim_end_matches(".in"));
-        fs::create_dir_all(to.parent().unwrap_or(project))?;
-        fs::copy(file, to)?;
-    }
-    let manifest = project.join("Cargo.toml");
-    fs::write(&manifest, fs::read_to_string(&manifest)? + patches)?;
-    // The checkout's versions of other crates, so that this check does not drift with the registry.
-    fs::copy(root().join("Cargo.lock"), project.join("Cargo.lock"))?;
+fn expect_failure(command: &mut Command, wanted: &str) -> Result<()> {
+    let log = log(command)?;
+    ensure!(log.contains(wanted), "cargo should have failed with \"{wanted}\":\n{log}");
     Ok(())
 }

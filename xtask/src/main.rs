@@ -1,12 +1,16 @@
-//! The project's commands. Each installs what it needs under `target/`.
+//! The project's commands. Those that build install what they need under `target/`.
 
 mod bundle;
 mod cargo;
 mod consumer;
+mod distribution;
+mod doctor;
+mod new;
 mod peers;
 mod rapids;
 mod report;
 mod shell;
+mod template;
 mod test;
 mod tools;
 
@@ -18,6 +22,7 @@ use anyhow::Result;
 use clap::Parser;
 
 use crate::cargo::Cargo;
+use crate::template::Source;
 use crate::tools::Tools;
 
 #[derive(Parser)]
@@ -31,9 +36,23 @@ enum Task {
     },
     /// Run every check, on the GPU too if there is one.
     Test,
+    /// Write a small solver project to start from.
+    New {
+        /// A new or empty folder.
+        #[arg(value_name = "DIR")]
+        folder: PathBuf,
+        /// The package's name. The default comes from the folder's.
+        #[arg(long)]
+        name: Option<String>,
+        /// Depend on cuprim at this git URL, and not on this checkout.
+        #[arg(long, value_name = "URL")]
+        git: Option<String>,
+    },
+    /// Say what this machine has for GPU work, and how to get what it lacks. Installs nothing.
+    Doctor,
     /// Build the tests, the benchmark and the example into a folder for a GPU machine without Rust.
     Bundle { folder: PathBuf },
-    /// Build and run a project outside the checkout, from the packaged crates.
+    /// Build and run the project of `new` outside the checkout, from git and from the packaged crates.
     Consumer,
     /// Build the benchmark's CUDA C++ peers, and print the folder that holds them.
     Peers,
@@ -56,6 +75,10 @@ fn main() -> ExitCode {
     let result = match Task::parse() {
         Task::Demo { arguments } => demo(&tools, &arguments),
         Task::Test => test::run(&tools).map(done),
+        Task::New { folder, name, git } => {
+            new::run(&folder, name.as_deref(), &git.map_or(Source::Checkout, Source::Git)).map(done)
+        }
+        Task::Doctor => Ok(doctor::run(&tools)),
         Task::Bundle { folder } => bundle::write(&tools, &folder).map(done),
         Task::Consumer => {
             Cargo::with_cuda(&tools).and_then(|cargo| consumer::check(&cargo)).map(done)

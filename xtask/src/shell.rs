@@ -15,6 +15,12 @@ fn describe(command: &Command) -> String {
     words.map(|word| word.to_string_lossy()).collect::<Vec<_>>().join(" ")
 }
 
+/// A path as one word of a command that the user can paste.
+pub fn quoted(path: &Path) -> String {
+    let text = path.to_string_lossy();
+    shlex::try_quote(&text).map_or_else(|_| text.to_string(), String::from)
+}
+
 /// Runs a command, with its output going to the user.
 pub fn run(command: &mut Command) -> Result<()> {
     output(command.stdout(Stdio::inherit())).map(drop)

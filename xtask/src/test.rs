@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{env, fs};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::{env, fs, thread};
 
 use anyhow::{Result, ensure};
 use cuprim_builder::Arch;
@@ -23,14 +24,14 @@ const KERNEL_CRATES: [&str; 6] = [
     "cuprim-bench-kernels",
     "tsp-kernels",
 ];
+const CLIPPY: [&str; 2] = ["clippy", "--all-targets"];
 const DENY_WARNINGS: [&str; 3] = ["--", "-D", "warnings"];
 const SUITE: [&str; 2] = ["test", "--test=suite"];
 
 pub fn run(tools: &Tools) -> Result<()> {
     let mut report = Report::new(env::var_os("CI").is_some());
     let (plain, cuda) = (Cargo::plain(), || Cargo::with_cuda(tools));
-    let clippy =
-        |cargo: &Cargo| shell::run(cargo.command(&["clippy", "--all-targets"]).args(DENY_WARNINGS));
+    let clippy = |cargo: &Cargo| shell::run(cargo.command(&CLIPPY).args(DENY_WARNINGS));
 
     report.check("rustfmt", || shell::run(&mut plain.command(&["fmt", "--all", "--check"])));
     report.check("clang-format", || {
@@ -52,6 +53,10 @@ pub fn run(tools: &Tools) -> Result<()> {
     });
     report.check("clippy", || clippy(&plain));
     report.check("clippy with cuda", || clippy(&cuda()?));
+    // It has its own target folder, and fills the cores that the checks below leave idle.
+    let consumer = cuda().map(|cuda| thread::spawn(move || consumer::check(&cuda)));
+    report
+        .check("the benchmark's peers", || peers::build(tools, peers::Choice::NvccOnly).map(drop));
     report.check("clippy on the GPU target", || clippy_for_gpu(tools));
     report.check("documentation", || {
         shell::run(plain.command(&["doc", "--no-deps", "--lib"]).env("RUSTDOCFLAGS", "-D warnings"))
@@ -81,15 +86,16 @@ pub fn run(tools: &Tools) -> Result<()> {
         shell::run(with_nvrtc(tools, &cuda()?)?.arg("jit::tools::"))
     });
     report.check("ptxas, and our own reading of the PTX", || {
-        let modules = built_ptx(&mut cuda()?.command(&["check"]))?;
+        // Clippy has made every package's PTX already.
+        let modules = built_ptx(&mut cuda()?.command(&CLIPPY), &DENY_WARNINGS)?;
         assemble(&tools.program(&CUDA, "ptxas")?, &modules)?;
         let folders: BTreeSet<_> = modules.iter().filter_map(|module| module.parent()).collect();
         let mut test = plain.command(&["test", "--lib", "--", "--ignored", "built::"]);
         shell::run(test.env("CUPRIM_PTX_FOLDERS", env::join_paths(folders)?))
     });
-    report
-        .check("the benchmark's peers", || peers::build(tools, peers::Choice::NvccOnly).map(drop));
-    report.check("a project outside the checkout", || consumer::check(&cuda()?));
+    report.check("a project outside the checkout", || {
+        consumer?.join().expect("the consumer check does not panic")
+    });
 
     for arch in ["70", "80"] {
         let name = format!("tests on the GPU, with sm_{arch} PTX");
@@ -140,13 +146,14 @@ fn assemble(ptxas: &Path, modules: &[PathBuf]) -> Result<()> {
                 .arg(module),
         )
     };
-    let share =
-        modules.len().div_ceil(std::thread::available_parallelism().map_or(1, NonZero::get));
-    std::thread::scope(|scope| {
-        let workers: Vec<_> = modules
-            .chunks(share)
-            .map(|part| scope.spawn(|| part.iter().try_for_each(one)))
-            .collect();
+    // Modules differ widely in size, so each worker takes the next when it is free.
+    let next = AtomicUsize::new(0);
+    let work = || {
+        std::iter::from_fn(|| modules.get(next.fetch_add(1, Ordering::Relaxed))).try_for_each(one)
+    };
+    let cores = thread::available_parallelism().map_or(1, NonZero::get);
+    thread::scope(|scope| {
+        let workers: Vec<_> = (0..cores).map(|_| scope.spawn(work)).collect();
         workers.into_iter().try_for_each(|worker| worker.join().expect("a worker does not panic"))
     })?;
     println!("{} modules assembled", modules.len());

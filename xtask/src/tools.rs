@@ -10,10 +10,13 @@ use anyhow::{Context, Result, bail};
 
 use crate::shell::{output, root};
 
+/// Where a sysroot or a conda prefix keeps `rust-src`.
+pub const LIBRARY: &str = "lib/rustlib/src/rust/library";
+
 /// conda-forge packages that are installed together.
 pub struct Group {
-    name: &'static str,
-    packages: &'static [&'static str],
+    pub name: &'static str,
+    pub packages: &'static [&'static str],
 }
 
 /// Each part is pinned, since `cuda-version` alone does not hold them all.
@@ -60,13 +63,19 @@ impl Tools {
         which::which_in(program, Some(&self.path), root()).ok()
     }
 
+    /// The prefix that holds the packages, if an earlier command installed them.
+    pub fn installed(&self, name: &str, arguments: &[&str]) -> Option<PathBuf> {
+        let prefix = self.folder.join(name);
+        let stamp = fs::read_to_string(prefix.join("installed")).ok()?;
+        (stamp == arguments.join(" ")).then_some(prefix)
+    }
+
     /// The prefix that holds the packages, or `None` without micromamba.
     fn install(&self, name: &str, arguments: &[&str]) -> Result<Option<PathBuf>> {
-        let (prefix, wanted) = (self.folder.join(name), arguments.join(" "));
-        let stamp = prefix.join("installed");
-        if fs::read_to_string(&stamp).is_ok_and(|installed| installed == wanted) {
+        if let Some(prefix) = self.installed(name, arguments) {
             return Ok(Some(prefix));
         }
+        let (prefix, wanted) = (self.folder.join(name), arguments.join(" "));
         let Some(micromamba) = self.find("micromamba") else { return Ok(None) };
         eprintln!("installing {wanted}");
         if prefix.exists() {
@@ -82,13 +91,12 @@ impl Tools {
             "--prefix",
         ]);
         output(create.arg(&prefix).args(arguments))?;
-        fs::write(stamp, wanted)?;
+        fs::write(prefix.join("installed"), wanted)?;
         Ok(Some(prefix))
     }
 
     /// The `library` folder of this compiler's `rust-src`.
     pub fn rust_src(&self) -> Result<PathBuf> {
-        const LIBRARY: &str = "lib/rustlib/src/rust/library";
         let rustc = self.find("rustc").context("rustc is not on the PATH")?;
         let ask = |question| output(Command::new(&rustc).current_dir(root()).arg(question));
         let own = Path::new(ask("--print=sysroot")?.trim()).join(LIBRARY);
@@ -151,15 +159,18 @@ impl Tools {
         let root = self.folder.join("link");
         fs::create_dir_all(root.join("lib64"))?;
         for name in ["lib64/libcuda.so", "lib64/libcuda.so.1"] {
-            let _ = fs::remove_file(root.join(name));
-            std::os::unix::fs::symlink(&library, root.join(name))?;
+            // A link that is right stays, since another build may be using it.
+            if !root.join(name).read_link().is_ok_and(|target| target == library) {
+                let _ = fs::remove_file(root.join(name));
+                std::os::unix::fs::symlink(&library, root.join(name))?;
+            }
         }
         Ok(root)
     }
 }
 
 /// The driver's library, as the dynamic linker's cache lists it.
-fn installed_driver() -> Option<PathBuf> {
+pub fn installed_driver() -> Option<PathBuf> {
     let cache = output(Command::new("/sbin/ldconfig").arg("-p")).ok()?;
     let line = cache.lines().find(|line| line.trim_start().starts_with("libcuda.so.1 "))?;
     Some(line.split_once("=> ")?.1.into())

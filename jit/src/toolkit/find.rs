@@ -1,4 +1,4 @@
-//! Where NVRTC and nvJitLink are.
+//! Where NVRTC and nvJitLink are. `cargo xtask doctor` compiles this file too.
 
 use std::env;
 use std::path::{Path, PathBuf};

@@ -3,6 +3,7 @@
 mod find;
 mod nvjitlink;
 mod nvrtc;
+mod versions;
 
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
@@ -16,6 +17,7 @@ pub(crate) use nvrtc::CompileJob;
 use self::find::{LibraryFile, find};
 use self::nvjitlink::NvJitLink;
 use self::nvrtc::Nvrtc;
+use self::versions::check_versions;
 use crate::JitError;
 use crate::cache::Artifact;
 
@@ -53,14 +55,6 @@ fn open(path: &Path) -> Result<&'static Library, String> {
     library
         .map(|library| &*Box::leak(library.into()))
         .map_err(|error| format!("it does not load: {error}"))
-}
-
-/// LTO-IR is promised only within a major version, and only to a linker that is no older.
-fn check_versions(nvrtc: (u32, u32), nvjitlink: (u32, u32)) -> Result<(), String> {
-    let ((major, minor), (linker_major, linker_minor)) = (nvrtc, nvjitlink);
-    (major == linker_major && minor <= linker_minor).then_some(()).ok_or_else(|| {
-        format!("its version {linker_major}.{linker_minor} cannot link what NVRTC {major}.{minor} compiles")
-    })
 }
 
 /// nvJitLink can crash in a link that follows an LTO link on the same thread, and both tools
@@ -163,22 +157,4 @@ fn log_text(bytes: &[u8]) -> String {
 
 fn terminated(text: &str) -> Vec<u8> {
     [text.as_bytes(), &[0]].concat()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_linker_is_of_the_compilers_major_version_and_no_older() {
-        assert_eq!(
-            [check_versions((13, 0), (13, 0)), check_versions((12, 4), (12, 9))],
-            [Ok(()), Ok(())]
-        );
-        assert!(
-            check_versions((12, 9), (13, 0)).is_err() && check_versions((13, 0), (12, 9)).is_err()
-        );
-        let refusal = check_versions((13, 4), (13, 2)).unwrap_err();
-        assert_eq!(refusal, "its version 13.2 cannot link what NVRTC 13.4 compiles");
-    }
 }

@@ -1,0 +1,27 @@
+//! Which NVRTC goes with which nvJitLink. `cargo xtask doctor` compiles this file too.
+
+/// LTO-IR is promised only within a major version, and only to a linker that is no older.
+pub(super) fn check_versions(nvrtc: (u32, u32), nvjitlink: (u32, u32)) -> Result<(), String> {
+    let ((major, minor), (linker_major, linker_minor)) = (nvrtc, nvjitlink);
+    (major == linker_major && minor <= linker_minor).then_some(()).ok_or_else(|| {
+        format!("its version {linker_major}.{linker_minor} cannot link what NVRTC {major}.{minor} compiles")
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_linker_is_of_the_compilers_major_version_and_no_older() {
+        assert_eq!(
+            [check_versions((13, 0), (13, 0)), check_versions((12, 4), (12, 9))],
+            [Ok(()), Ok(())]
+        );
+        assert!(
+            check_versions((12, 9), (13, 0)).is_err() && check_versions((13, 0), (12, 9)).is_err()
+        );
+        let refusal = check_versions((13, 4), (13, 2)).unwrap_err();
+        assert_eq!(refusal, "its version 13.2 cannot link what NVRTC 13.4 compiles");
+    }
+}

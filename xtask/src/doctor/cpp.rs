@@ -1,0 +1,93 @@
+//! NVRTC and nvJitLink, found and matched by the source files that `cuprim-jit` does it with.
+
+#[path = "../../../jit/src/toolkit/find.rs"]
+mod find;
+#[path = "../../../jit/src/toolkit/versions.rs"]
+mod versions;
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use libloading::Library;
+
+use super::Finding;
+use crate::shell::quoted;
+use crate::tools::{NVCC, Tools};
+
+type Version = (u32, u32);
+
+/// A name, the file's stem, and the function that gives the version.
+const LIBRARIES: [(&str, &str, &str); 2] =
+    [("NVRTC", "libnvrtc", "nvrtcVersion"), ("nvJitLink", "libnvJitLink", "nvJitLinkVersion")];
+
+/// `driver` is the newest CUDA that the driver runs.
+pub(super) fn examine(tools: &Tools, driver: Option<Version>) -> Vec<Finding> {
+    let root = env::var_os("CUPRIM_CUDA_LIBRARIES").filter(|root| !root.is_empty());
+    let found = load_both(root.map(PathBuf::from).as_deref());
+    let (mut findings, problems) = (Vec::new(), problems(&found, driver));
+    for (((name, ..), found), problem) in LIBRARIES.into_iter().zip(found).zip(problems) {
+        let text =
+            found.ok().map(|(file, (major, minor))| format!("{major}.{minor}, {}", file.display()));
+        let text = text.iter().chain(&problem).cloned().collect::<Vec<_>>().join("\n");
+        findings.push(match problem {
+            None => Finding::found(name, text),
+            Some(_) => Finding::gap(name, text, mend(tools, driver)),
+        });
+    }
+    findings
+}
+
+type Loaded = Result<(PathBuf, Version), String>;
+
+fn load_both(root: Option<&Path>) -> [Loaded; 2] {
+    LIBRARIES.map(|(_, stem, function)| {
+        // The list of usual places would be mostly folders that `cargo run` adds for xtask alone.
+        let brief = |listed| root.map_or("it is in none of the usual places".into(), |_| listed);
+        let file = find::find(stem, root).map_err(brief)?.path;
+        let version =
+            version(&file, function).map_err(|error| format!("it does not load: {error}"))?;
+        Ok((file, version))
+    })
+}
+
+fn version(file: &Path, function: &str) -> Result<Version, libloading::Error> {
+    let (mut major, mut minor) = (0, 0);
+    // SAFETY: the file is one that cuprim would load, and both functions have this signature. It is
+    // never unloaded, since it leaves destructors behind.
+    unsafe {
+        let library = Box::leak(Box::new(Library::new(file)?));
+        library.get::<unsafe extern "C" fn(*mut u32, *mut u32) -> u32>(function.as_bytes())?(
+            &mut major, &mut minor,
+        );
+    }
+    Ok((major, minor))
+}
+
+fn problems(found: &[Loaded; 2], driver: Option<Version>) -> [Option<String>; 2] {
+    let alone = |found: &Loaded| match (found, driver) {
+        (Err(problem), _) => Some(problem.clone()),
+        (Ok((_, (major, _))), Some((runs, _))) if *major > runs => {
+            Some(format!("the driver cannot run what CUDA {major} compiles"))
+        }
+        _ => None,
+    };
+    let together = match found {
+        [Ok((_, nvrtc)), Ok((_, nvjitlink))] => versions::check_versions(*nvrtc, *nvjitlink).err(),
+        _ => None,
+    };
+    [alone(&found[0]), alone(&found[1]).or(together)]
+}
+
+fn mend(tools: &Tools, driver: Option<Version>) -> String {
+    let needs_12 = driver.is_some_and(|(major, _)| major < 13);
+    let own = tools.installed(NVCC.name, NVCC.packages).filter(|_| !needs_12);
+    own.map(|prefix| format!("export CUPRIM_CUDA_LIBRARIES={}", quoted(&prefix))).unwrap_or_else(
+        || {
+            let version = if needs_12 { "12.9" } else { "13.0" };
+            format!(
+                "micromamba create -y -p ~/nvrtc -c conda-forge cuda-nvrtc={version} \
+             libnvjitlink={version} && export CUPRIM_CUDA_LIBRARIES=~/nvrtc"
+            )
+        },
+    )
+}

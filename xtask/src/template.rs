@@ -1,0 +1,96 @@
+//! The files of a new solver project.
+
+use std::env;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use toml::{Table, Value};
+
+use crate::shell::root;
+
+/// The manifests end in `.in` so that cargo does not take the template for a package.
+const TEMPLATE: [&str; 7] = [
+    "Cargo.toml.in",
+    "build.rs",
+    "kernels/Cargo.toml.in",
+    "kernels/src/lib.rs",
+    "src/lib.rs",
+    "src/main.rs",
+    "tests/emulator.rs",
+];
+
+/// So that a project starts from the compiler and the versions of other crates that were tested.
+const FROM_CHECKOUT: [&str; 3] = ["Cargo.lock", "rust-toolchain.toml", "rustfmt.toml"];
+
+/// Each crate that a project names, and its folder in the checkout.
+const DEPENDENCIES: [(&str, &str); 3] =
+    [("cuprim", ""), ("cuprim-builder", "builder"), ("cuprim-device", "device")];
+
+/// Where a project gets cuprim.
+pub enum Source {
+    Checkout,
+    Git(String),
+    Registry,
+}
+
+impl Source {
+    fn dependency(&self, folder: &str) -> Value {
+        let (key, value) = match self {
+            Self::Checkout => {
+                let path: PathBuf = root().join(folder).components().collect();
+                ("path", path.display().to_string())
+            }
+            Self::Git(url) => ("git", url.clone()),
+            Self::Registry => return env!("CARGO_PKG_VERSION").into(),
+        };
+        Table::from_iter([(key.into(), value.into())]).into()
+    }
+}
+
+fn read(file: &str) -> Result<String> {
+    let file = root().join(file);
+    std::fs::read_to_string(&file).with_context(|| format!("cannot read {}", file.display()))
+}
+
+/// Each file's path within the project, and its text.
+pub fn files(name: &str, source: &Source) -> Result<Vec<(&'static str, String)>> {
+    let dependencies =
+        DEPENDENCIES.map(|(name, folder)| format!("{name} = {}", source.dependency(folder)));
+    let mut files = vec![(".gitignore", "/target\n".into())];
+    for file in TEMPLATE {
+        let text = read(&format!("xtask/assets/template/{file}"))?
+            .replace("@NAME@", name)
+            .replace("@RUST_VERSION@", env!("CARGO_PKG_RUST_VERSION"))
+            .replace("@DEPENDENCIES@", &dependencies.join("\n"));
+        files.push((file.trim_end_matches(".in"), text));
+    }
+    for file in FROM_CHECKOUT {
+        files.push((file, read(file)?));
+    }
+    Ok(files)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn unindented(text: &str) -> String {
+        text.trim().lines().map(|line| format!("\n{}", line.trim())).collect::<String>() + "\n"
+    }
+
+    /// The block is a series of excerpts, each headed by a comment that is only its file's path.
+    #[test]
+    fn the_readmes_first_code_is_the_templates() -> Result<()> {
+        let (readme, files) = (read("README.md")?, files("solver", &Source::Checkout)?);
+        let block = readme.split("```rust").nth(1).and_then(|rest| rest.split("```").next());
+        let mut quoted = Vec::new();
+        for excerpt in block.context("the README has no code")?.split("\n// ").skip(1) {
+            let (path, code) = excerpt.split_once('\n').context("an excerpt is empty")?;
+            let (_, text) = files.iter().find(|file| file.0 == path).context(path.to_owned())?;
+            assert!(unindented(text).contains(&unindented(code)), "{path} lacks:\n{code}");
+            quoted.push((path, code.contains("#[kernel"), code.contains(".launch(")));
+        }
+        assert_eq!(quoted, [("kernels/src/lib.rs", true, false), ("src/lib.rs", false, true)]);
+        Ok(())
+    }
+}
