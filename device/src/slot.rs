@@ -41,7 +41,6 @@ impl<'a, T: Pod, S: Space> Slot<'a, T, S> {
     /// Reads a value that the caller ignores unless something wrote it.
     #[inline(always)]
     #[traced]
-    #[expect(dead_code)]
     pub(crate) fn get_ignorable(self) -> T {
         // SAFETY: the promise made to `new`.
         unsafe { arch::load_ignorable(S::MEMORY, self.address) }

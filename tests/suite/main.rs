@@ -5,6 +5,7 @@ mod algorithms;
 mod atomics;
 mod best;
 mod buffers;
+mod checker;
 mod collectives;
 mod cooperative;
 mod copies;

@@ -20,6 +20,7 @@ pub mod top_k;
 
 use bytemuck::{Pod, Zeroable};
 
+use crate::arch::{tell, traced};
 use crate::{GlobalSlot, Scope};
 
 /// Something wrong in device memory, which the host could not have checked.
@@ -55,8 +56,11 @@ fn report(status: Report, error: DataError) {
 
 /// The part of `items` that `count` covers. With no count, that is all of it.
 #[inline(always)]
+#[traced]
 fn counted<'a, T>(items: &'a [T], count: &[usize], status: Report) -> &'a [T] {
-    &items[..counted_len(items.len(), count, status).min(items.len())]
+    let items = &items[..counted_len(items.len(), count, status).min(items.len())];
+    tell::will_read(items);
+    items
 }
 
 #[inline(always)]

@@ -81,7 +81,7 @@ fn pack<T: Pod>(warp: &Warp, items: Shared<T>, len: usize, passes: impl Fn(T) ->
         );
         let mut held = [T::zeroed(); MAX_BATCH];
         for row in 0..batch {
-            held[row] = rows.get(row * WARP_SIZE + warp.lane());
+            held[row] = rows.at(row * WARP_SIZE + warp.lane()).get_ignorable();
         }
         warp.sync();
         for row in 0..batch {

@@ -71,7 +71,7 @@ pub(super) fn load<T: Pod>(items: &[T], count: usize, stride: usize) -> [T; MAX_
 }
 
 /// Calls `visit` on this thread's consecutive items of a tile, in order and with their number among
-/// them, and writes them back if asked to.
+/// them, and writes them back if asked to. Those past the end of the input are garbage.
 #[inline(always)]
 pub(super) fn visit<T: Pod>(
     block: &Block,
@@ -82,7 +82,7 @@ pub(super) fn visit<T: Pod>(
     let own = tile.row(block.rank(), per_thread::<T>());
     if !packs::<T>() {
         for index in 0..per_thread::<T>() {
-            let mut item = own.get(index);
+            let mut item = own.at(index).get_ignorable();
             visit(index, &mut item);
             if write {
                 own.set(index, item);
@@ -92,7 +92,7 @@ pub(super) fn visit<T: Pod>(
     }
     let quads = own.cast::<Quad>().expect("a tile starts on 16 bytes");
     for access in 0..per_thread::<T>() / per_access::<T>() {
-        let (quad, mut changed) = (quads.get(access), Quad::zeroed());
+        let (quad, mut changed) = (quads.at(access).get_ignorable(), Quad::zeroed());
         for index in 0..per_access::<T>() {
             let mut item = item_of(&quad, index);
             visit(access * per_access::<T>() + index, &mut item);

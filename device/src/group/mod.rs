@@ -7,6 +7,7 @@ use core::ops::Range;
 
 use bytemuck::Pod;
 
+use crate::arch::traced;
 use crate::space::Space;
 use crate::{Block, Indices, Key, Philox, Span, Storage, Sum, Warp};
 
@@ -116,6 +117,7 @@ pub trait Group: sealed::Threads {
     /// Stream compaction: how many lower ranks pass true, and how many threads do in all. The first
     /// is where this thread's item goes.
     #[inline(always)]
+    #[traced(within)]
     fn compact(&mut self, keep: bool) -> (usize, usize) {
         self.count_before(keep)
     }
@@ -123,6 +125,7 @@ pub trait Group: sealed::Threads {
     /// Writes what `pick` gives for the indices `0..len` to the start of `to`, in order, and returns
     /// how many there were.
     #[inline(always)]
+    #[traced(within)]
     fn select<A: Spans>(
         &mut self,
         mut to: A,
@@ -145,18 +148,21 @@ pub trait Group: sealed::Threads {
 
     /// A stable sort, least first. `scratch` is as long as `keys`.
     #[inline(always)]
+    #[traced(within)]
     fn sort<A: Spans<Item: Key>>(&mut self, keys: A, scratch: A) {
         self.sort_by(keys, scratch, |a, b| a.is_less(*b));
     }
 
     /// Like [`sort`](Self::sort), for a span of keys and a span of payloads.
     #[inline(always)]
+    #[traced(within)]
     fn sort_pairs<K: Spans<Item: Key>, V: Spans>(&mut self, pairs: (K, V), scratch: (K, V)) {
         self.sort_by(pairs, scratch, |a, b| a.0.is_less(b.0));
     }
 
     /// A stable sort, where `less` says whether its first argument comes strictly first.
     #[inline(always)]
+    #[traced(within)]
     fn sort_by<A: Spans>(
         &mut self,
         items: A,
@@ -171,6 +177,7 @@ pub trait Group: sealed::Threads {
     ///
     /// See [`top_k_scratch_len`] for the scratch. Panics if `len` passes 2^32.
     #[inline(always)]
+    #[traced(within)]
     fn top_k<K: Spans<Item: Key>, I: Spans<Item = u32>>(
         &mut self,
         least: (K, I),
@@ -190,6 +197,7 @@ pub trait Group: sealed::Threads {
 
     /// Like [`top_k`](Self::top_k), for any items in the order of `less`.
     #[inline(always)]
+    #[traced(within)]
     fn top_k_by<A: Spans>(
         &mut self,
         least: A,
@@ -206,6 +214,7 @@ pub trait Group: sealed::Threads {
     /// The order depends only on `seed`, `stream` and the length, not on the number of threads.
     /// `scratch` is twice as long as `to`, and `item` must not read `to`.
     #[inline(always)]
+    #[traced(within)]
     fn permute<A: Spans, S: Space>(
         &mut self,
         mut to: A,

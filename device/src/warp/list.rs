@@ -4,6 +4,7 @@ use bytemuck::Pod;
 
 use super::Warp;
 use crate::Key;
+use crate::arch::traced;
 
 /// The least items that a warp has seen: lane `i` holds the `i`th.
 ///
@@ -60,6 +61,7 @@ impl<T: Pod> WarpList<T> {
 
     /// The item at `index`.
     #[inline(always)]
+    #[traced]
     pub fn get(&self, warp: &Warp, index: usize) -> Option<T> {
         let item = warp.shuffle(self.item, index);
         (index < self.len).then_some(item)
@@ -67,6 +69,7 @@ impl<T: Pod> WarpList<T> {
 
     /// Inserts what each lane offers, in lane order and by [`Key`]'s order.
     #[inline(always)]
+    #[traced(within)]
     pub fn insert(&mut self, warp: &Warp, offer: Option<T>)
     where
         T: Key,
@@ -76,6 +79,7 @@ impl<T: Pod> WarpList<T> {
 
     /// Like [`insert`](Self::insert), in the order of `less`.
     #[inline(always)]
+    #[traced(within)]
     pub fn insert_by(&mut self, warp: &Warp, offer: Option<T>, less: impl Fn(&T, &T) -> bool) {
         let Some(last) = self.capacity.checked_sub(1) else { return };
         let bar = self.get(warp, last);

@@ -4,17 +4,20 @@ use bytemuck::Pod;
 
 use super::{WARP_SIZE, Warp};
 use crate::Key;
+use crate::arch::traced;
 use crate::ops::Indexed;
 
 impl Warp<'_> {
     /// Gives lane `i` the `i`th least of the lanes' keys.
     #[inline(always)]
+    #[traced(within)]
     pub fn sort_lanes<K: Key>(&self, key: K) -> K {
         self.sort_lanes_by(key, |a, b| a.is_less(*b))
     }
 
     /// Like [`sort_lanes`](Self::sort_lanes), with a payload that follows its key.
     #[inline(always)]
+    #[traced(within)]
     pub fn sort_lane_pairs<K: Key, V: Pod>(&self, key: K, payload: V) -> (K, V) {
         let (source, key) = self.sort_with_sources(key, |a, b| a.is_less(*b));
         (key, self.shuffle(payload, source))
@@ -23,6 +26,7 @@ impl Warp<'_> {
     /// A stable sort of the lanes' values, where `less` says whether its first argument comes
     /// strictly first.
     #[inline(always)]
+    #[traced(within)]
     pub fn sort_lanes_by<T: Pod>(&self, value: T, less: impl Fn(&T, &T) -> bool) -> T {
         self.sort_with_sources(value, less).1
     }

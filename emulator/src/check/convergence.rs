@@ -18,8 +18,9 @@ impl Machine {
     /// The running thread has joined `other` at a barrier or a warp operation.
     #[inline]
     pub(crate) fn check_same_place(&mut self, other: usize) {
+        let (me, at_barrier) = (self.me(), self.thread().state == State::AtBarrier);
         let Some(checker) = &mut self.checker else { return };
-        checker.progress.idle_step(self.current);
+        checker.progress.arrive(me, at_barrier);
         if !same(self.threads[other].site, self.threads[self.current].site) {
             self.diverge(other, self.current, "threads reach", "at different places");
         }

@@ -88,7 +88,7 @@ impl Checker {
 
     pub(crate) fn start_block(&mut self, seat: usize, threads: Range<usize>, shared: Range<usize>) {
         self.order.start_block(seat, threads.clone());
-        self.progress.start_block(threads.clone());
+        self.progress.start_block(seat, threads.clone());
         self.exposed[threads].iter_mut().for_each(Vec::clear);
         self.regions.start_block(seat, shared);
         self.shared_shadows[seat].clear();

@@ -1,16 +1,30 @@
 //! Whether the launch is getting anywhere, and who holds and wants each lock.
 //!
-//! The launch advances when memory changes, a thread returns, or a thread reads something new. To
-//! poll is to read atomically without changing anything, or to read the same address again. A lock
-//! that changes hands is no advance, but it does make earlier polls stale.
+//! To poll is to read atomically without changing anything, or to read the same address again. The
+//! launch advances when memory changes, a thread returns or reads something new, or threads meet of
+//! which none has polled lately. A lock that changes hands is no advance, but makes polls stale.
 
 use std::ops::Range;
 
 use super::Step;
 use super::address_map::AddressMap;
+use crate::machine::Me;
 use crate::memory::LockEvent;
 use crate::roster::Who;
 use crate::site::{Site, same};
+
+/// The whole launch's patience, in units of one thread's.
+const COMMON_PATIENCE: u64 = 16;
+
+/// How many arrivals at its barriers or warp operations a group counts as polling after a poll.
+const LATELY: u32 = 1 << 16;
+
+/// What is left of that for a block, and for each of its warps.
+#[derive(Clone, Default)]
+struct Polling {
+    block: u32,
+    warps: [u32; 32],
+}
 
 /// What an atomic operation did to its word.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -67,10 +81,10 @@ pub(super) struct Progress {
     changes: u64,
     /// The whole launch's polls, barriers and warp operations since the last advance.
     pub(super) idle_steps: u64,
-    /// The locks taken or released since then.
-    handovers: u64,
+    /// What that count was when a lock last changed hands.
+    last_handover: u64,
     threads: Vec<Activity>,
-    block_polls: Vec<Tally>,
+    polling: Vec<Polling>,
     locks: AddressMap<Option<Holder>>,
     /// The lines at which some thread has run out of patience since the last change.
     hopeless: Vec<Site>,
@@ -85,16 +99,17 @@ impl Progress {
             advances: 0,
             changes: 0,
             idle_steps: 0,
-            handovers: 0,
+            last_handover: 0,
             threads: vec![Activity::default(); threads],
-            block_polls: vec![Tally::default(); seats],
+            polling: vec![Polling::default(); seats],
             locks: AddressMap::default(),
             hopeless: Vec::new(),
             hurried: None,
         }
     }
 
-    pub(super) fn start_block(&mut self, threads: Range<usize>) {
+    pub(super) fn start_block(&mut self, seat: usize, threads: Range<usize>) {
+        self.polling[seat] = Polling::default();
         self.threads[threads].fill(Activity::default());
         self.advance();
     }
@@ -102,7 +117,7 @@ impl Progress {
     #[inline]
     pub(super) fn advance(&mut self) {
         self.advances += 1;
-        (self.idle_steps, self.handovers) = (0, 0);
+        (self.idle_steps, self.last_handover) = (0, 0);
         self.change();
     }
 
@@ -113,19 +128,35 @@ impl Progress {
         self.hurried = None;
     }
 
-    pub(super) fn idle_step(&mut self, thread: usize) {
+    /// A thread comes to a warp operation, or to a barrier, where its warp joins the block's pollers.
+    #[inline]
+    pub(super) fn arrive(&mut self, me: Me, at_barrier: bool) {
+        let Polling { block, warps } = &mut self.polling[me.seat];
+        let warp = &mut warps[usize::from(me.who.rank / 32)];
+        if at_barrier {
+            *block = block.saturating_sub(1);
+            *warp = *block;
+        }
+        *warp = warp.saturating_sub(1);
+        if *warp == 0 { self.advance() } else { self.idle_step(me.thread) }
+    }
+
+    fn idle_step(&mut self, thread: usize) {
         self.idle_steps += 1;
         self.threads[thread].idle_steps.raise(self.advances);
     }
 
     fn poll(&mut self, step: Step, address: usize) {
         self.idle_step(step.me.thread);
-        self.block_polls[step.me.seat].raise(self.advances);
+        let polling = &mut self.polling[step.me.seat];
+        (polling.block, polling.warps[usize::from(step.me.who.rank / 32)]) = (LATELY, LATELY);
         let activity = &mut self.threads[step.me.thread];
         activity.last_poll = Some((address, step.site));
-        if activity.polls.raise(self.changes) >= self.patience && !self.is_hopeless(step.site) {
-            self.hopeless.push(step.site);
-            self.hurried = None;
+        if activity.polls.raise(self.changes) >= self.patience {
+            self.hurried.take_if(|&mut thread| thread == step.me.thread);
+            if !self.is_hopeless(step.site) {
+                self.hopeless.push(step.site);
+            }
         }
     }
 
@@ -157,7 +188,7 @@ impl Progress {
                 thread: me.thread,
                 site,
             });
-            self.handovers += 1;
+            self.last_handover = self.idle_steps;
             self.change();
         }
     }
@@ -166,9 +197,14 @@ impl Progress {
         self.hopeless.iter().any(|&hopeless| same(hopeless, site))
     }
 
-    /// Whether locks have kept changing hands since the last advance.
+    /// Whether the whole launch's patience has run out.
+    pub(super) fn is_overdue(&self) -> bool {
+        self.idle_steps / COMMON_PATIENCE >= self.patience
+    }
+
+    /// Whether it ran out while locks were still changing hands.
     pub(super) fn locks_circulate(&self) -> bool {
-        self.handovers > 2 * self.threads.len() as u64 + self.patience / 16
+        self.is_overdue() && self.last_handover > self.idle_steps / 2
     }
 
     pub(super) fn polls(&self, thread: usize) -> u64 {
@@ -177,10 +213,6 @@ impl Progress {
 
     pub(super) fn idle_steps_of(&self, thread: usize) -> u64 {
         self.threads[thread].idle_steps.get(self.advances)
-    }
-
-    pub(super) fn block_has_polled(&self, seat: usize) -> bool {
-        self.block_polls[seat].get(self.advances) > 0
     }
 
     pub(super) fn last_poll(&self, thread: usize) -> Option<Target> {

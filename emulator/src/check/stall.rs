@@ -15,8 +15,6 @@ use crate::{Bug, Finding, Witness};
 const REVIEW_EVERY: u64 = 1 << 12;
 /// Fewer polls than this may be a glance on the way to something else.
 const A_FEW: u64 = 8;
-/// The whole launch's patience, in units of one thread's.
-const COMMON_PATIENCE: u64 = 16;
 const MOST_LOCKS_SHOWN: usize = 4;
 
 enum Outlook {
@@ -68,14 +66,12 @@ impl Machine {
     }
 
     fn outlook(&self, Checker { progress, .. }: &Checker) -> Outlook {
-        let overdue = progress.idle_steps / COMMON_PATIENCE >= progress.patience;
         let mut outlook = Outlook::Stuck;
         for thread in self.running() {
-            let idles = progress.idle_steps_of(thread) >= A_FEW
-                && progress.block_has_polled(self.threads[thread].seat);
+            let idles = progress.idle_steps_of(thread) >= A_FEW;
             let spins = progress.polls(thread) >= A_FEW;
             match (progress.wants(thread), progress.last_poll(thread)) {
-                _ if overdue && idles => {}
+                _ if progress.is_overdue() && idles => {}
                 (Some((lock, _)), _) if spins || progress.holder(lock).is_some() => {}
                 (None, Some((_, site))) if spins && progress.is_hopeless(site) => {}
                 (None, _) if spins => outlook = Outlook::Doubtful(thread),

@@ -25,8 +25,8 @@ unsafe fn modify(
     // A stream's status word is the one thing that other OS threads share with a launch.
     // SAFETY: the caller's promise.
     let narrow = unsafe { AtomicU32::from_ptr(aligned(address)) };
-    // SAFETY: the caller's promise; no other thread runs between this and the write.
     let old = if wide {
+        // SAFETY: the caller's promise; no other thread runs between this and the write.
         unsafe { aligned::<u64>(address).read() }
     } else {
         narrow.load(Ordering::Relaxed).into()

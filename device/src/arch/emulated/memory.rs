@@ -32,8 +32,6 @@ pub(super) fn aligned<T>(address: usize) -> *mut T {
 #[inline]
 #[track_caller]
 unsafe fn fetch<T: Pod>(address: usize, ignorable: bool) -> T {
-    // The device-wide algorithms read whole tiles, and ignore the part past their input.
-    let ignorable = ignorable || core::panic::Location::caller().file().contains("src/grid/");
     memory::load(address..address + size_of::<T>(), ignorable);
     // SAFETY: the caller's promise.
     unsafe { aligned::<T>(address).read() }

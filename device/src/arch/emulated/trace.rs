@@ -66,7 +66,6 @@ pub mod tell {
 
     /// The launch reads every one of these.
     #[track_caller]
-    #[expect(dead_code)]
     pub fn will_read<T>(items: &[T]) {
         memory::will_read(bytes(items.as_ptr(), items.len()));
     }

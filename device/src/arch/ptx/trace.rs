@@ -17,7 +17,6 @@ impl Line {
     }
 }
 
-#[expect(dead_code)]
 pub mod tell {
     macro_rules! nothing {
         ($($name:ident$(<$type:ident>)?($($parameter:ty),*);)*) => {$(
