@@ -6,7 +6,6 @@ use anyhow::{Result, ensure};
 use cuprim::device::Philox;
 use cuprim::{Buffer, Device, Emulator, Stream};
 
-const LEN: usize = 1 << 20;
 const RUNS: usize = 5;
 
 /// Runs an algorithm on the input, and says whether its result is right.
@@ -46,11 +45,14 @@ fn peak_mib() -> Option<usize> {
 
 fn main() -> Result<()> {
     let mut random = Philox::new(1, 0);
-    let values: Vec<_> = (0..LEN).map(|_| random.next_u32()).collect();
+    let values: Vec<_> = (0..1 << 20).map(|_| random.next_u32()).collect();
     println!("case\tunchecked_s\tchecked_s\tratio\tpeak_mib");
-    // The peak never falls, so the case that needs less comes first.
-    for (name, case) in [("emulated_sum_1m", sum as Case), ("emulated_sort_1m", sort)] {
-        let (unchecked, checked) = (seconds(case, false, &values)?, seconds(case, true, &values)?);
+    // The peak never falls, so a later case's is only an upper bound.
+    for (name, case, values) in [
+        ("emulated_sum_1m", sum as Case, &values[..]),
+        ("emulated_sort_64k", sort, &values[..1 << 16]),
+    ] {
+        let (unchecked, checked) = (seconds(case, false, values)?, seconds(case, true, values)?);
         let peak = peak_mib().map_or("unknown".into(), |peak| peak.to_string());
         println!("{name}\t{unchecked:.3}\t{checked:.3}\t{:.2}\t{peak}", checked / unchecked);
     }
