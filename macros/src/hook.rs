@@ -72,7 +72,7 @@ impl Hook {
         let (names, params, raw) = (self.call.names(), &self.call.params, self.call.raw());
         let call = quote!(::cuprim_device::__call_hook!(__bindings[#index], #symbol, #raw));
         let result = self.call.result_from_raw(call);
-        let block = self.call.takes_block.then(|| quote!(_,));
+        let block = self.call.takes_block.then(|| quote!(_: &mut ::cuprim_device::Block,));
         if self.default.is_some() {
             return quote!(unsafe { #result });
         }

@@ -20,30 +20,76 @@ const UNUSUAL: Refusal = "a call to it has an unusual form";
 
 type Edits = Vec<(Range<usize>, String)>;
 
+/// Stands for a site's prefix in the template.
+const SITE: &str = "cuprim$site$";
+
 pub(crate) struct Callee<'a> {
     name: &'a str,
+    /// No other callee of the module has it.
+    number: usize,
     prototype: Prototype<'a>,
-    text: &'a str,
-    body: Body<'a>,
-    /// The copies made so far.
+    /// The body, ready to stand in place of a call.
+    template: String,
+    /// How many copies there may be, and why no more.
+    limit: (usize, Refusal),
     copies: usize,
 }
 
+/// The registers for a parameter, or after the last of those for the result.
+fn passed(prefix: &str, index: usize, formal: &Parameter) -> Words {
+    Words::new(format!("{prefix}p{index}"), formal.bytes)
+}
+
+fn template(text: &str, body: &Body, prototype: &Prototype) -> Result<String, Refusal> {
+    let (formals, mut edits) = (prototype.params.iter().chain(&prototype.result), Edits::new());
+    for statement in &body.statements {
+        let used =
+            formals.clone().enumerate().find(|(_, formal)| statement.words.contains(&formal.name));
+        let replacement = match used {
+            _ if statement.operation() == "ret" => format!("{} bra {SITE}end;", statement.guard()),
+            Some((index, formal)) => body
+                .in_registers(statement, formal.name, &passed(SITE, index, formal))
+                .ok_or("it takes the address of a parameter")?,
+            None => continue,
+        };
+        edits.push((statement.range.clone(), replacement));
+    }
+    let own: HashSet<_> = body.statements.iter().flat_map(Statement::declared).collect();
+    let copy = rename(&edit(text, edits), |token| {
+        // A vector register's lane follows a dot.
+        let name = token.split('.').next()?;
+        let (sigil, rest) = token.split_at(token.starts_with('%').into());
+        (own.contains(name) || own.contains(stem(name))).then(|| format!("{sigil}{SITE}_{rest}"))
+    });
+    Ok(format!("{copy}\n{SITE}end:"))
+}
+
 impl<'a> Callee<'a> {
-    pub(crate) fn new(function: &Item<'a>) -> Result<Self, Refusal> {
+    pub(crate) fn new(function: &Item<'a>, number: usize) -> Result<Self, Refusal> {
         let text = &function.text[function.body.ok_or("only a library has its code")?..];
         let prototype = function.prototype().ok_or("its parameters are not understood")?;
         let (name, body) = (function.name, Body::parse(text));
+        let has = |operations: &[&str]| {
+            body.statements.iter().any(|statement| operations.contains(&statement.operation()))
+        };
         if body.statements.iter().any(|statement| statement.words.contains(&name)) {
             return Err("it is recursive");
         }
-        if body.statements.iter().any(|statement| statement.operation() == "alloca") {
+        if has(&["alloca"]) {
             return Err("it allocates on the stack");
         }
         if prototype.params.iter().chain(&prototype.result).any(|param| param.in_register) {
             return Err("its parameters are declared `.reg`");
         }
-        Ok(Self { name, prototype, text, body, copies: 0 })
+        let limit = match has(&[".shared", ".global", ".const"]) {
+            true => (1, "it has a static variable, and more than one caller"),
+            false => (
+                (MAX_STATEMENTS / body.statements.len()).max(1),
+                "it is too large to copy so often",
+            ),
+        };
+        let template = template(text, &body, &prototype)?;
+        Ok(Self { name, number, prototype, template, limit, copies: 0 })
     }
 
     /// `caller`, a function's text, with every call to this one replaced.
@@ -64,7 +110,9 @@ impl<'a> Callee<'a> {
         let (result, _, arguments) =
             call.call().filter(|call| call.1 == self.name).ok_or("its address is taken")?;
         self.copies += 1;
-        self.check_copies()?;
+        if self.copies > self.limit.0 {
+            return Err(self.limit.1);
+        }
         let Prototype { params, result: returned, .. } = &self.prototype;
         if !call.guard().is_empty()
             || (arguments.len(), result.is_some()) != (params.len(), returned.is_some())
@@ -72,14 +120,12 @@ impl<'a> Callee<'a> {
             return Err(UNUSUAL);
         }
 
-        let prefix = format!("{}_{}_", self.name.replace('$', ""), self.copies);
+        let prefix = format!("in{}x{}_", self.number, self.copies);
         let end = caller.statements.iter().rposition(|statement| statement.scope == call.scope);
         let scope = &caller.statements[call.scope..end.ok_or(UNUSUAL)?];
-        let mut bound = Vec::new();
-        for (actual, formal) in
-            arguments.into_iter().zip(params).chain(result.zip(returned.as_ref()))
-        {
-            let held = Words::new(format!("{prefix}passed{}", bound.len()), formal.bytes);
+        let pairs = arguments.into_iter().zip(params).chain(result.zip(returned.as_ref()));
+        for (index, (actual, formal)) in pairs.enumerate() {
+            let held = passed(&prefix, index, formal);
             let mut uses = scope
                 .iter()
                 .filter(|used| used.words.contains(&actual) && used.range != call.range);
@@ -96,51 +142,8 @@ impl<'a> Callee<'a> {
                 let moves = caller.in_registers(access, actual, &held).ok_or(UNUSUAL)?;
                 edits.push((access.range.clone(), moves));
             }
-            bound.push((formal.name, held));
         }
-        edits.push((call.range.clone(), self.copy(&prefix, &bound)?));
+        edits.push((call.range.clone(), self.template.replace(SITE, &prefix)));
         Ok(())
-    }
-
-    fn check_copies(&self) -> Result<(), Refusal> {
-        let is_static = |statement: &Statement| {
-            matches!(statement.operation(), ".shared" | ".global" | ".const")
-        };
-        if self.copies > 1 && self.body.statements.iter().any(is_static) {
-            return Err("it has a static variable, and more than one caller");
-        }
-        if self.copies > 1 && self.copies * self.body.statements.len() > MAX_STATEMENTS {
-            return Err("it is too large to copy so often");
-        }
-        Ok(())
-    }
-
-    fn copy(&self, prefix: &str, bound: &[(&str, Words)]) -> Result<String, Refusal> {
-        let mut edits = Edits::new();
-        for statement in &self.body.statements {
-            if statement.operation() == "ret" {
-                edits.push((
-                    statement.range.clone(),
-                    format!("{} bra {prefix}end;", statement.guard()),
-                ));
-            } else if let Some((name, held)) =
-                bound.iter().find(|(name, _)| statement.words.contains(name))
-            {
-                let moves = self.body.in_registers(statement, name, held);
-                edits.push((
-                    statement.range.clone(),
-                    moves.ok_or("it takes the address of a parameter")?,
-                ));
-            }
-        }
-        let own: HashSet<_> = self.body.statements.iter().flat_map(Statement::declared).collect();
-        let copy = rename(&edit(self.text, edits), |token| {
-            // A vector register's lane follows a dot.
-            let name = token.split('.').next()?;
-            let (sigil, rest) = token.split_at(token.starts_with('%').into());
-            (own.contains(name) || own.contains(stem(name)))
-                .then(|| format!("{sigil}{prefix}_{rest}"))
-        });
-        Ok(format!("{copy}\n{prefix}end:"))
     }
 }

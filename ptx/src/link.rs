@@ -75,7 +75,7 @@ pub fn link(ptx: &str, kernel: &str, fillers: &[Filler]) -> Result<Linked, Malfo
     let (header, items) = (header(&modules), without_line_numbers(&items));
     let (mut merged, mut calls) = (format!("{header}\n{items}"), Vec::new());
     for symbol in &symbols {
-        let inlined = inline(&Module::parse(&merged)?, symbol);
+        let inlined = inline(&Module::parse(&merged)?, symbol, calls.len());
         calls.push(inlined.as_ref().err().copied());
         merged = inlined.map_or(merged, |items| format!("{header}\n{items}"));
     }
@@ -127,8 +127,8 @@ fn header(modules: &[Module]) -> String {
 }
 
 /// The module's items, with every call to `symbol` replaced.
-fn inline(module: &Module, symbol: &str) -> Result<String, Refusal> {
-    let mut callee = Callee::new(module.find(symbol).ok_or("it has no definition")?)?;
+fn inline(module: &Module, symbol: &str, number: usize) -> Result<String, Refusal> {
+    let mut callee = Callee::new(module.find(symbol).ok_or("it has no definition")?, number)?;
     let called = module.reachable([symbol]);
     let mut items = String::new();
     for item in &module.items {
@@ -192,7 +192,7 @@ mod tests {
             Module::parse(&ptx).unwrap().items.iter().map(|item| item.name).collect();
         assert_eq!(names, ["cuprim_panic", "f0_helper", "helper", "k"]);
         for wanted in
-            ["f0_f_2__L: mul.rn.f32 %f0_f_2__f1,", "@!f0_f_1__p bra f0_f_1_end;", "call f0_helper;"]
+            ["in0x2__L: mul.rn.f32 %in0x2__f1,", "@!in0x1__p bra in0x1_end;", "call f0_helper;"]
         {
             assert!(ptx.contains(wanted), "{wanted} in {ptx}");
         }

@@ -15,7 +15,23 @@ fn guarded(block: &mut Block, scratch: Scratch) {
     block.fill(scratch.values, 0);
 }
 
+#[kernel]
+fn linked(block: &mut Block, hook: impl Fn(&mut Block, &[u8]) -> bool, #[constant(3)] byte: u8) {
+    hook(block, &[byte]);
+}
+
+#[fragment]
+fn fills(block: &mut Block, bytes: &[u8]) -> bool {
+    block.any(bytes.is_empty())
+}
+
 #[test]
 fn a_kernel_and_a_layout_need_no_unsafe_code() {
     assert!(cuprim::Kernel::of(guarded).name().ends_with("allowed::guarded"));
+}
+
+#[test]
+fn nor_do_a_hook_a_constant_and_a_fragment() {
+    let plan = cuprim::jit::Jit::new().plan(linked).fill("hook", fills);
+    assert!(plan.load(&cuprim::Device::emulated()).is_ok());
 }
