@@ -43,5 +43,6 @@ pub mod __private {
     pub use linkme;
 
     pub use crate::backend::{Injector, Ledger};
+    pub use crate::buffer::require_len;
     pub use crate::kernel::{PTX_BUNDLES, PtxBundle};
 }

@@ -12,6 +12,7 @@ mod select;
 mod sort;
 mod top_k;
 
+use cuprim_host::__private::require_len;
 pub use items::{Counted, Index, Items, ItemsMut, counted};
 pub use movement::{copy, fill, gather, map, scatter, sequence};
 pub use reduce::{
@@ -39,10 +40,6 @@ impl Order {
     fn descending(self) -> u32 {
         (self == Self::Descending).into()
     }
-}
-
-fn require_len(expected: usize, found: usize) -> Result<()> {
-    if expected == found { Ok(()) } else { Err(Error::LengthMismatch { expected, found }) }
 }
 
 fn require_32_bit_indices(algorithm: &'static str, len: usize) -> Result<()> {

@@ -131,6 +131,7 @@ fn extent(len: usize, element_size: usize) -> Result<Option<NonZeroUsize>> {
     }
 }
 
-fn require_len(expected: usize, found: usize) -> Result<()> {
+/// The check on two things that must be equally long.
+pub fn require_len(expected: usize, found: usize) -> Result<()> {
     if expected == found { Ok(()) } else { Err(Error::LengthMismatch { expected, found }) }
 }

@@ -30,7 +30,9 @@ pub(crate) enum Code {
 
 impl Code {
     pub(crate) fn ptx(name: &str, source: &str) -> Result<Self> {
-        text(name, source).map(|source| Self::Ptx(Hashed::new(source)))
+        // `ptxas` refuses other characters even in a comment, which is the only place for them.
+        let ascii = text(name, source)?.replace(|character: char| !character.is_ascii(), "?");
+        Ok(Self::Ptx(Hashed::new(ascii)))
     }
 
     pub(crate) fn cpp(name: &str, source: Cpp) -> Result<Self> {

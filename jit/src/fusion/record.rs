@@ -3,8 +3,9 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use cuprim_device::abi::Access;
+use cuprim_host::__private::require_len;
+use cuprim_host::Result;
 use cuprim_host::runtime_code::RawView;
-use cuprim_host::{Error, Result};
 
 use super::args::{Arg, Handle, Reach};
 use super::kernel::{MAX_ARGUMENT_BYTES, argument_bytes};
@@ -112,10 +113,6 @@ pub(super) fn operator_signature(element: Type) -> Signature {
 fn check_rust(fragment: &Fragment, signature: Signature) -> Result<()> {
     Hole { name: String::new(), signature, is_collective: fragment.is_collective, is_stage: true }
         .check_rust(fragment)
-}
-
-fn require_len(expected: usize, found: usize) -> Result<()> {
-    if expected == found { Ok(()) } else { Err(Error::LengthMismatch { expected, found }) }
 }
 
 impl<'a> Recording<'a> {

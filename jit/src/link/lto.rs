@@ -4,10 +4,11 @@ use std::collections::HashSet;
 
 use cuprim_host::Result;
 
-use super::check::Pair;
+use super::probe::PROBE;
 use super::program::Linked;
+use super::symbols::Pair;
 use super::tools::Tools;
-use super::unit::{PROBE, Units};
+use super::unit::Units;
 use super::{Linkage, Recipe};
 use crate::code::Code;
 use crate::toolkit::{CompileJob, Input};

@@ -7,8 +7,10 @@
 mod check;
 mod emulated;
 mod lto;
+mod probe;
 mod program;
 mod splice;
+mod symbols;
 mod tools;
 mod unit;
 
@@ -109,7 +111,7 @@ impl Recipe {
             return emulated::program(self, target);
         };
         let units = Units::open(self, &mut tools)?;
-        let pairs = check::symbols(self, &units)?;
+        let pairs = symbols::pairs(self, &units)?;
         let linked = match lto::link(self, &units, &pairs, &mut tools)? {
             Some(linked) => linked,
             None => splice::link(self, &units, &pairs, &mut tools)?,

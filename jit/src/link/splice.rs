@@ -3,8 +3,8 @@
 use cuprim_host::{Error, Result};
 use cuprim_ptx::Filler;
 
-use super::check::Pair;
 use super::program::Linked;
+use super::symbols::Pair;
 use super::tools::Tools;
 use super::unit::{Units, quote_line};
 use super::{Linkage, Recipe};

@@ -1,25 +1,22 @@
 //! Every form of code as PTX, with the symbol and the types of each function that a plan names.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt::Write;
 
 use cuprim_device::abi::{Hook, KernelInfo};
 use cuprim_host::runtime_code::find_ptx;
 use cuprim_host::{Error, Result};
 use cuprim_ptx::{HOOK_PREFIX, Malformed, Module};
 
+use super::probe::{self, PROBE};
 use super::tools::Tools;
 use super::{Recipe, Root};
 use crate::cache::Artifact;
 use crate::code::{Code, refuse};
 use crate::constant::Value;
 use crate::fusion::FusedKernel;
-use crate::signature::{Signature, Type};
+use crate::signature::Signature;
 use crate::toolkit::{CompileJob, Input};
-use crate::{Cpp, Fragment, JitError, name};
-
-/// What the code that we add to a C++ source is called, in symbols and in messages.
-pub(super) const PROBE: &str = "cuprim_probe_";
+use crate::{Cpp, Fragment, JitError};
 
 #[derive(Clone)]
 pub(super) struct Export {
@@ -100,8 +97,9 @@ impl Unit {
             Code::Ptx(text) => Ok(Self::new(name, text.to_string())),
             Code::Cpp(source) => Self::cpp(source, (name, is_kernel), functions, recipe, tools),
             Code::Prebuilt(bytes) => {
-                let keeper =
-                    (!is_kernel).then(|| tools.compile_glue(&keeping(functions))).transpose()?;
+                let keeper = (!is_kernel)
+                    .then(|| tools.compile_glue(&probe::keeping(functions)))
+                    .transpose()?;
                 let inputs =
                     [&**bytes].into_iter().chain(keeper.iter().map(|keeper| &*keeper.code));
                 let run = tools.lto_to_ptx(name, inputs.map(Input::Binary).collect())?;
@@ -121,7 +119,7 @@ impl Unit {
         let probed = || kernel.into_iter().chain(functions.iter().copied());
         let job = |after| source.job(name, &recipe.constants, after, tools.arch);
         let probes: String =
-            probed().map(|function| probe(function, Some(function) != kernel)).collect();
+            probed().map(|function| probe::source(function, Some(function) != kernel)).collect();
         let (bare, job) = (job(""), CompileJob { kernel, ..job(&probes) });
         let run = tools.compile(source, job).map_err(|error| {
             let Error::Jit(JitError::Compile { log, .. }) = &error else { return error };
@@ -145,55 +143,12 @@ impl Unit {
         let mut unit = Self::new(name, ptx_of(&run));
         let module = unit.module()?;
         let export = |function: &str| {
-            let address = module
-                .find(&format!("{PROBE}address_{function}"))
-                .and_then(|item| item.initializer().last());
-            let symbol = address.unwrap_or(&run.symbol).into();
-            (function.into(), Export { symbol, signature: probed_signature(&module, function) })
+            let symbol = probe::symbol(&module, function).unwrap_or(&run.symbol).into();
+            (function.into(), Export { symbol, signature: probe::signature(&module, function) })
         };
         unit.exports = probed().map(export).collect();
         Ok(unit)
     }
-}
-
-/// Variables from whose initializers a function's types and symbol can be read. Taking its address
-/// also makes NVRTC emit one that is `static` or `inline`.
-fn probe(function: &str, with_address: bool) -> String {
-    let mut text = format!(
-        "#line 1 \"{PROBE}{function}\"\nextern \"C\" {{ \
-         __device__ cuprim::detail::signature<decltype({function})> {PROBE}types_{function}{{}};"
-    );
-    if with_address {
-        let _ = write!(text, " __device__ auto {PROBE}address_{function} = &{function};");
-    }
-    text + " }\n"
-}
-
-fn probed_signature(module: &Module, function: &str) -> Option<Signature> {
-    let variable = module.find(&format!("{PROBE}types_{function}"))?;
-    let mut bytes: Vec<u8> =
-        variable.initializer().map(|byte| byte.parse().ok()).collect::<Option<_>>()?;
-    // PTX leaves out the zeros at the end.
-    bytes.resize(bytes.len().next_multiple_of(16), 0);
-    let ty = |&bytes: &[u8; 16]| {
-        Type::from_cpp(
-            bytemuck::cast::<_, [[u8; 4]; 4]>(bytes).map(|word| u32::from_le_bytes(word) as usize),
-        )
-    };
-    let mut params: Vec<_> = bytes.as_chunks().0.iter().map(ty).collect::<Option<_>>()?;
-    let result = (!params.is_empty()).then(|| params.remove(0))?;
-    Some(Signature { params, result: (result.passed_bytes() > 0).then_some(result) })
-}
-
-/// Link-time optimization drops a function unless some kernel uses it.
-fn keeping(functions: &BTreeSet<&str>) -> String {
-    let keep = |function| {
-        format!(
-            "extern \"C\" __device__ void {function}();\n\
-             __global__ void {PROBE}{function}(void** to) {{ *to = (void*)&{function}; }}\n"
-        )
-    };
-    functions.iter().map(keep).collect()
 }
 
 /// A recipe's code. Fragments that share a source share a unit.
@@ -221,7 +176,6 @@ impl<'a> Units<'a> {
                 hooks.fold(unit, |unit, hook| unit.exporting(hook, format!("{HOOK_PREFIX}{hook}")))
             }
             Root::Foreign { code, .. } => {
-                hooks.clone().try_for_each(|hook| name::check("a hook", hook))?;
                 Unit::open(code, (name, true), &hooks.collect(), recipe, tools)?
             }
             Root::Fused(kernel) => Self::fused(kernel, recipe, &fragments)?,
@@ -231,7 +185,7 @@ impl<'a> Units<'a> {
 
     /// Its calls take their form from the functions themselves, so those are checked first.
     fn fused(kernel: &FusedKernel, recipe: &Recipe, units: &[(&Code, Unit)]) -> Result<Unit> {
-        let prototype = |hole| super::check::stage(&hole, &recipe.fills[&hole.name], units);
+        let prototype = |hole| super::symbols::stage(&hole, &recipe.fills[&hole.name], units);
         let prototypes: Vec<_> = kernel.holes().map(prototype).collect::<Result<_>>()?;
         Ok(Unit::new(FusedKernel::NAME, kernel.ptx(&prototypes)))
     }

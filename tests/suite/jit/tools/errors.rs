@@ -101,7 +101,7 @@ with_tools! {
             |text| format!("\u{feff}{text}"),
             |text| text.replace('\n', "\r\n") + "\r\n",
             |text| text.replace(' ', "\t") + "  \n\n",
-            |text| format!("// Größe, 大小\n{text} // no newline"),
+            |text| format!("{} // no newline", text.replace('{', "{ /* Größe, 大小 */")),
             |text| format!("{text}\n\0"),
         ];
         let clean: [cuprim::Result<_>; 2] = [code(ptx("halve", HALVE)), code(cpp("triple", TRIPLE))];
