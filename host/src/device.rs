@@ -7,6 +7,7 @@ use std::sync::Arc;
 use crate::backend::{Backend, Emulated, FirstFault};
 use crate::kernel::{Loaded, Table};
 use crate::memory::{AsyncPool, MemoryResource, Plain};
+use crate::queue::Queue;
 use crate::status::StatusList;
 use crate::{Emulator, Error, Limits, Result, Stream};
 
@@ -96,7 +97,7 @@ impl Device {
     /// clones of an `Arc`.
     pub fn stream_with(&self, memory: impl MemoryResource + 'static) -> Result<Stream> {
         self.require_same(memory.device(), "memory resource")?;
-        Stream::new(self.clone(), Box::new(memory))
+        Ok(Stream::on(Queue::new(self.clone())?, Box::new(memory)))
     }
 
     /// Waits for all work on the device.

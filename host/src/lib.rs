@@ -11,6 +11,7 @@ mod driver;
 mod error;
 mod event;
 mod graph;
+pub mod interop;
 mod jit_error;
 mod kernel;
 mod launch;

@@ -4,6 +4,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use crate::backend::RawStream;
+use crate::interop::Owner;
 use crate::{Device, Result};
 
 /// Unlike a driver handle, never reused.
@@ -16,13 +17,22 @@ pub(crate) struct Queue {
     pub(crate) device: Device,
     pub(crate) raw: RawStream,
     retired: AtomicBool,
+    /// Set if the handle is not ours to destroy.
+    owner: Option<Owner>,
 }
 
 impl Queue {
     pub(crate) fn new(device: Device) -> Result<Self> {
+        device.backend().create_stream().map(|raw| Self::with(device, raw, None))
+    }
+
+    pub(crate) fn foreign(device: Device, raw: RawStream, owner: Owner) -> Self {
+        Self::with(device, raw, Some(owner))
+    }
+
+    fn with(device: Device, raw: RawStream, owner: Option<Owner>) -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
-        let raw = device.backend().create_stream()?;
-        Ok(Self { id: NEXT_ID.fetch_add(1, Relaxed), device, raw, retired: false.into() })
+        Self { id: NEXT_ID.fetch_add(1, Relaxed), device, raw, retired: false.into(), owner }
     }
 
     /// Says that no more memory will be asked for here.
@@ -47,7 +57,9 @@ impl Queue {
 
 impl Drop for Queue {
     fn drop(&mut self) {
-        // SAFETY: this was the last handle. The driver lets queued work finish.
-        unsafe { self.device.backend().destroy_stream(self.raw) }
+        if self.owner.is_none() {
+            // SAFETY: this was the last handle. The driver lets queued work finish.
+            unsafe { self.device.backend().destroy_stream(self.raw) }
+        }
     }
 }

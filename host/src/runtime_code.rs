@@ -29,6 +29,11 @@ pub enum Program<'a> {
         bytes: &'a [u8],
         entry: &'a str,
     },
+    /// A `CUfunction` that something else has loaded, and what keeps it so.
+    Loaded {
+        function: usize,
+        owner: Arc<dyn std::any::Any + Send + Sync>,
+    },
     Emulated(Emulate),
 }
 

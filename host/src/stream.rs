@@ -39,10 +39,9 @@ pub struct Stream {
 }
 
 impl Stream {
-    pub(crate) fn new(device: Device, memory: Box<dyn MemoryResource>) -> Result<Self> {
-        let status = Status::new(&device);
-        let inner = Inner { queue: Arc::new(Queue::new(device)?), memory, status };
-        Ok(Self { inner: Arc::new(inner), recorder: None })
+    pub(crate) fn on(queue: Queue, memory: Box<dyn MemoryResource>) -> Self {
+        let inner = Inner { status: Status::new(&queue.device), queue: Arc::new(queue), memory };
+        Self { inner: Arc::new(inner), recorder: None }
     }
 
     /// The device it runs on.

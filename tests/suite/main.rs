@@ -15,6 +15,7 @@ mod foreign;
 mod gallery;
 mod graphs;
 mod groups;
+mod interop;
 mod jit;
 mod launch;
 mod layouts;

@@ -79,6 +79,10 @@ pub(crate) trait Backend: Send + Sync {
 
     fn create_stream(&self) -> Result<RawStream>;
     unsafe fn destroy_stream(&self, stream: RawStream);
+    /// Whether a stream that something else made is this device's.
+    fn has_stream(&self, _: RawStream) -> Result<bool> {
+        Ok(false)
+    }
     /// Whether the stream is idle, after waiting for that if asked to.
     fn stream_done(&self, stream: RawStream, wait: bool) -> Result<bool>;
 

@@ -13,7 +13,7 @@ use crate::{Error, Result};
 
 /// A part of a buffer that can be read.
 pub struct View<'a, T> {
-    /// `None` for the default, empty view.
+    /// `None` for foreign memory, and for the default, empty view.
     allocation: Option<&'a Allocation>,
     address: usize,
     len: usize,
@@ -25,6 +25,11 @@ pub struct View<'a, T> {
 pub struct ViewMut<'a, T>(View<'a, T>);
 
 impl<'a, T> View<'a, T> {
+    /// A slice in a kernel may not be null, as an empty foreign allocation often is.
+    pub(crate) fn foreign(pointer: DevicePtr, len: usize) -> Self {
+        if len == 0 { Self::default() } else { Self { address: pointer.0, len, ..Self::default() } }
+    }
+
     /// The number of elements.
     #[inline]
     pub fn len(self) -> usize {
@@ -85,6 +90,10 @@ impl<'a, T> View<'a, T> {
 }
 
 impl<'a, T> ViewMut<'a, T> {
+    pub(crate) fn foreign(pointer: DevicePtr, len: usize) -> Self {
+        Self(View::foreign(pointer, len))
+    }
+
     /// The number of elements.
     #[inline]
     pub fn len(&self) -> usize {

@@ -39,6 +39,7 @@ functions! {
 
     fn cuStreamCreate(*mut CUstream, c_uint);
     fn cuStreamDestroy_v2(CUstream);
+    fn cuStreamGetCtx(CUstream, *mut CUcontext);
     fn cuStreamQuery(CUstream);
     fn cuStreamSynchronize(CUstream);
     fn cuStreamWaitEvent(CUstream, CUevent, c_uint);

@@ -100,6 +100,12 @@ impl Backend for Cuda {
         self.release(|| unsafe { call!(cuStreamDestroy_v2(stream.0 as _)) });
     }
 
+    fn has_stream(&self, stream: RawStream) -> Result<bool> {
+        let mut owner = null_mut();
+        self.context.run(|| unsafe { call!(cuStreamGetCtx(stream.0 as _, &mut owner)) })?;
+        Ok(owner == self.context.handle())
+    }
+
     fn stream_done(&self, stream: RawStream, wait: bool) -> Result<bool> {
         let stream = stream.0 as _;
         self.done(|| unsafe {
@@ -285,8 +291,14 @@ impl Backend for Cuda {
     }
 
     fn load_program(&self, name: &str, program: Program) -> Result<Option<Box<dyn Code>>> {
-        let Program::Image { bytes, entry } = program else { return Ok(None) };
-        Ok(Some(Box::new(CudaCode::load(self.context, bytes, entry, name)?)))
+        let code = match program {
+            Program::Image { bytes, entry } => CudaCode::load(self.context, bytes, entry, name),
+            Program::Loaded { function, owner } => {
+                CudaCode::adopt(self.context, function as _, owner)
+            }
+            Program::Emulated(_) => return Ok(None),
+        };
+        Ok(Some(Box::new(code?)))
     }
 
     fn linker(&self) -> Option<&dyn Linker> {

@@ -8,6 +8,7 @@ use super::api::CUjit_option::{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_
 use super::api::{self, CUfunction, CUmodule, Status, call};
 use super::context::Context;
 use crate::backend::{Code, CodeFacts, RawFunction, RawLaunch, RawShape};
+use crate::interop::Owner;
 use crate::kernel::terminated;
 use crate::{Error, Result};
 
@@ -15,7 +16,9 @@ const LOG_BYTES: usize = 16 << 10;
 
 struct Module {
     context: &'static Context,
+    /// Null if the module is `owner`'s to unload.
     handle: CUmodule,
+    owner: Option<Owner>,
 }
 
 pub(super) struct CudaCode {
@@ -64,12 +67,24 @@ impl CudaCode {
             ))
         });
         loaded(status, &log)?;
-        let module = Module { context, handle };
+        let module = Module { context, handle, owner: None };
         // SAFETY: the module is live and the name is terminated.
         let find = || unsafe { call!(cuModuleGetFunction(&mut function, handle, entry.as_ptr())) };
         loaded(context.status(find), &[])?;
         module.report_panics_as(kernel)?;
+        Self::new(module, function)
+    }
 
+    pub(super) fn adopt(
+        context: &'static Context,
+        function: CUfunction,
+        owner: Owner,
+    ) -> Result<Self> {
+        Self::new(Module { context, handle: null_mut(), owner: Some(owner) }, function)
+    }
+
+    fn new(module: Module, function: CUfunction) -> Result<Self> {
+        let context = module.context;
         let attribute = |which| {
             let mut value = 0;
             // SAFETY: the function is live.
@@ -118,7 +133,9 @@ impl Drop for Module {
         // SAFETY: the wait ends every launch from the module. Failures mean the context is lost.
         unsafe {
             let _ = self.context.status(|| call!(cuCtxSynchronize()));
-            let _ = self.context.status(|| call!(cuModuleUnload(self.handle)));
+            if self.owner.is_none() {
+                let _ = self.context.status(|| call!(cuModuleUnload(self.handle)));
+            }
         }
     }
 }

@@ -1,0 +1,75 @@
+//! cudarc 0.19's streams and slices. Your own dependency on cudarc chooses its CUDA version.
+
+use std::fmt;
+use std::sync::Arc;
+
+use bytemuck::Pod;
+use cudarc::driver::{self, CudaStream, SyncOnDrop};
+
+use crate::memory::{DevicePtr, MemoryResource};
+use crate::{AsView, AsViewMut, Device, Error, Result, Stream, View, ViewMut};
+
+/// A stream that queues its work on cudarc's, and takes its buffers from `memory`.
+pub fn stream(stream: Arc<CudaStream>, memory: impl MemoryResource + 'static) -> Result<Stream> {
+    // The default stream's handle is null on every device, so it cannot tell.
+    if Device::cuda(stream.context().ordinal())? != *memory.device() {
+        return Err(Error::WrongDevice { what: "stream" });
+    }
+    // SAFETY: cudarc destroys the handle only when its last owner goes.
+    unsafe { super::stream_from_handle(stream.cu_stream().cast(), stream, memory) }
+}
+
+/// A slice of cudarc's, which goes wherever a view does. Dropping it tells cudarc where in the
+/// stream its use ended.
+pub struct Loan<'a, V> {
+    view: V,
+    _ends: SyncOnDrop<'a>,
+}
+
+/// Lends a slice for reading, once the work that cudarc knows of has written it.
+///
+/// # Safety
+/// The loan is used only on a cuprim stream made from `stream`, outside any capture, and is dropped
+/// rather than forgotten.
+pub unsafe fn view<'a, T: Pod>(
+    slice: &'a impl driver::DevicePtr<T>,
+    stream: &'a CudaStream,
+) -> Loan<'a, View<'a, T>> {
+    let (pointer, _ends) = slice.device_ptr(stream);
+    // SAFETY: cudarc orders the slice's other uses, and its free, round the loan.
+    Loan { view: unsafe { super::view(DevicePtr(pointer as usize), slice.len()) }, _ends }
+}
+
+/// Lends a slice for writing, once the work that cudarc knows of is done with it.
+///
+/// # Safety
+/// As for [`view`].
+pub unsafe fn view_mut<'a, T: Pod>(
+    slice: &'a mut impl driver::DevicePtrMut<T>,
+    stream: &'a CudaStream,
+) -> Loan<'a, ViewMut<'a, T>> {
+    let len = slice.len();
+    let (pointer, _ends) = slice.device_ptr_mut(stream);
+    // SAFETY: as in `view`.
+    Loan { view: unsafe { super::view_mut(DevicePtr(pointer as usize), len) }, _ends }
+}
+
+impl<V: AsView> AsView for Loan<'_, V> {
+    type Item = V::Item;
+
+    fn as_view(&self) -> View<'_, V::Item> {
+        self.view.as_view()
+    }
+}
+
+impl<V: AsViewMut> AsViewMut for Loan<'_, V> {
+    fn as_view_mut(&mut self) -> ViewMut<'_, V::Item> {
+        self.view.as_view_mut()
+    }
+}
+
+impl<V: fmt::Debug> fmt::Debug for Loan<'_, V> {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.debug_tuple("Loan").field(&self.view).finish()
+    }
+}
