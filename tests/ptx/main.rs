@@ -168,7 +168,7 @@ mod code {
     }
 
     #[test]
-    fn each_module_has_one_kernel_with_its_bounds_and_nothing_unresolved() {
+    fn each_module_has_one_kernel_or_fragment_and_only_hooks_unresolved() {
         assert!(
             !module(80, "launch_nothing").contains(".param"),
             "it has no spill area to be told of"
@@ -178,9 +178,12 @@ mod code {
         for arch in [70, 80] {
             for file in fs::read_dir(format!("{PTX_FOLDER}/sm_{arch}")).unwrap() {
                 let text = fs::read_to_string(file.unwrap().path().with_extension("ptx")).unwrap();
-                let counts = [".entry ", ".extern .func", &format!(".target sm_{arch}")]
+                let kernels = usize::from(!text.contains(" fragment {"));
+                let counts = [".entry ", &format!(".target sm_{arch}")]
                     .map(|wanted| text.matches(wanted).count());
-                assert_eq!(counts, [1, 0, 1]);
+                assert_eq!(counts, [kernels, 1]);
+                let mut undefined = text.lines().filter(|line| line.starts_with(".extern .func"));
+                assert!(undefined.all(|line| line.contains(" cuprim_hook_")), "{text}");
             }
         }
     }

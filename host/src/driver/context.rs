@@ -112,7 +112,7 @@ impl Context {
         self.fault.get().cloned()
     }
 
-    pub(super) fn panic(&self) -> Option<Error> {
+    fn panic(&self) -> Option<Error> {
         // SAFETY: the record is never freed, and any bytes are a valid one.
         let record = (!self.record.is_null()).then(|| unsafe { self.record.read_volatile() })?;
         let names = self.kernel_names.lock().unwrap_or_else(PoisonError::into_inner);

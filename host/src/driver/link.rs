@@ -84,7 +84,9 @@ impl Linker for Cuda {
         status.result().map_err(|cause| {
             let log = format!("{}\n{cause}", text(&errors)).trim().into();
             let (name, code) = (String::new(), cause.code);
-            context.panic().unwrap_or(JitError::Link { name, linker: "driver", code, log }.into())
+            context
+                .fault_behind(&cause)
+                .unwrap_or(JitError::Link { name, linker: "driver", code, log }.into())
         })?;
         let milliseconds = f32::from_bits(values[0] as usize as u32);
         let wall_time = Duration::try_from_secs_f32(milliseconds / 1e3).unwrap_or_default();
