@@ -19,27 +19,33 @@ const PROGRAMS: [(&str, &[&str]); 3] = [
     ("tsp", &["build", "--release", "--bin=tsp"]),
 ];
 
+/// Gives the copy's size.
+fn strip(binary: &Path, to: &Path) -> Result<u64> {
+    run(Command::new("strip").arg("--strip-unneeded").arg(binary).arg("-o").arg(to))?;
+    Ok(to.metadata()?.len())
+}
+
+/// `run` unpacks it on first use.
+fn add_program(binary: &Path, to: &Path) -> Result<u64> {
+    strip(binary, to)?;
+    run(Command::new("gzip").arg("--force").arg(to))?;
+    Ok(to.with_extension("gz").metadata()?.len())
+}
+
 pub fn write(tools: &Tools, folder: &Path) -> Result<()> {
     fs::create_dir_all(folder.join("peers"))
         .with_context(|| format!("cannot create {}", folder.display()))?;
     let cargo = Cargo::with_cuda(tools)?;
     let mut bytes = 0;
-    let mut add_stripped = |binary: &Path, to: &Path| {
-        run(Command::new("strip").arg("--strip-unneeded").arg(binary).arg("-o").arg(to))?;
-        bytes += to.metadata()?.len();
-        anyhow::Ok(())
-    };
     for (name, arguments) in PROGRAMS {
-        add_stripped(&cargo.executable(arguments)?, &folder.join(name))?;
+        bytes += add_program(&cargo.executable(arguments)?, &folder.join(name))?;
     }
     // It loads the driver itself, and so can report that there is none.
     let xtask = Cargo::plain().executable(&["build", "--package=xtask"])?;
-    add_stripped(&xtask, &folder.join("xtask"))?;
+    bytes += add_program(&xtask, &folder.join("xtask"))?;
     for library in files(&peers::build(tools, peers::Choice::All)?, &["so"])? {
-        add_stripped(
-            &library,
-            &folder.join("peers").join(library.file_name().unwrap_or_default()),
-        )?;
+        bytes +=
+            strip(&library, &folder.join("peers").join(library.file_name().unwrap_or_default()))?;
     }
     for script in ["run", "gallery"] {
         fs::copy(root().join("xtask/assets").join(script), folder.join(script))?;
