@@ -2,6 +2,7 @@
 
 mod bundle;
 mod cargo;
+mod chart;
 mod consumer;
 mod distribution;
 mod doctor;
@@ -56,6 +57,8 @@ enum Task {
     Consumer,
     /// Build the benchmark's CUDA C++ peers, and print the folder that holds them.
     Peers,
+    /// Read the benchmark's output on standard input, and print the README's chart.
+    Chart,
 }
 
 fn demo(tools: &Tools, arguments: &[OsString]) -> Result<ExitCode> {
@@ -67,6 +70,11 @@ fn demo(tools: &Tools, arguments: &[OsString]) -> Result<ExitCode> {
     // Started from here, so that the user's relative paths mean what they meant.
     let status = std::process::Command::new(program).args(arguments).status()?;
     Ok(ExitCode::from(status.code().map_or(1, |code| code as u8)))
+}
+
+fn chart() -> Result<()> {
+    print!("{}", chart::draw(&std::io::read_to_string(std::io::stdin())?)?);
+    Ok(())
 }
 
 fn main() -> ExitCode {
@@ -86,6 +94,7 @@ fn main() -> ExitCode {
         Task::Peers => peers::build(&tools, peers::Choice::All)
             .map(|folder| println!("{}", folder.display()))
             .map(done),
+        Task::Chart => chart().map(done),
     };
     result.unwrap_or_else(|error| {
         eprintln!("error: {error:#}");
