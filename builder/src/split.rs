@@ -43,8 +43,10 @@ pub(crate) fn split(text: &str) -> Result<Vec<Part>> {
             None => signature.into(),
         };
         // Parameters and jump tables are named after the entry too.
-        let items = format!("{support}.visible {head}{body}").replace(item.name, &entry);
-        let items = cuprim_ptx::rename(&items, untagged_hook);
+        let mut items = format!("{support}.visible {head}{body}").replace(item.name, &entry);
+        if items.contains(HOOK_PREFIX) {
+            items = cuprim_ptx::rename(&items, untagged_hook);
+        }
         let ptx = format!("{}\n\n{DYNAMIC_SHARED}\n\n{items}\n", module.header);
         parts.push(Part { kernel: kernel.into(), entry, ptx });
     }

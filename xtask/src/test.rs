@@ -26,6 +26,8 @@ const KERNEL_CRATES: [&str; 6] = [
 ];
 const CLIPPY: [&str; 2] = ["clippy", "--all-targets"];
 const DENY_WARNINGS: [&str; 3] = ["--", "-D", "warnings"];
+/// The tests that need `cuda` but no GPU do little work, so the suite is not optimized again.
+const QUICK_BUILD: &str = "--config=profile.dev.package.cuprim-tests.opt-level=0";
 const SUITE: [&str; 2] = ["test", "--test=suite"];
 
 pub fn run(tools: &Tools) -> Result<()> {
@@ -80,10 +82,10 @@ pub fn run(tools: &Tools) -> Result<()> {
     }
     report.check("tests of the PTX and the driver layer", || {
         let filters = ["--", "driver::", "devices::", "code::", "profiling::"];
-        shell::run(cuda()?.command(&SUITE).args(["--test=ptx", "--lib"]).args(filters))
+        shell::run(cuda()?.command(&SUITE).args([QUICK_BUILD, "--test=ptx", "--lib"]).args(filters))
     });
     report.check("run-time compilation with NVRTC and nvJitLink", || {
-        shell::run(with_nvrtc(tools, &cuda()?)?.arg("jit::tools::"))
+        shell::run(with_nvrtc(tools, &cuda()?)?.args([QUICK_BUILD, "--", "jit::tools::"]))
     });
     report.check("ptxas, and our own reading of the PTX", || {
         // Clippy has made every package's PTX already.
@@ -102,7 +104,9 @@ pub fn run(tools: &Tools) -> Result<()> {
         if has_gpu() {
             report.check(&name, || {
                 shell::run(
-                    with_nvrtc(tools, &cuda()?)?.arg("--ignored").env("CUPRIM_MAX_ARCH", arch),
+                    with_nvrtc(tools, &cuda()?)?
+                        .args(["--", "--ignored"])
+                        .env("CUPRIM_MAX_ARCH", arch),
                 )
             });
         } else {
@@ -112,10 +116,10 @@ pub fn run(tools: &Tools) -> Result<()> {
     report.finish()
 }
 
-/// The suite up to its own arguments, using the NVRTC and nvJitLink that lie beside nvcc.
+/// The suite, using the NVRTC and nvJitLink that lie beside nvcc.
 fn with_nvrtc(tools: &Tools, cuda: &Cargo) -> Result<Command> {
     let (nvcc, mut suite) = (tools.program(&NVCC, "nvcc")?, cuda.command(&SUITE));
-    suite.arg("--").envs(nvcc.ancestors().nth(2).map(|root| ("CUPRIM_CUDA_LIBRARIES", root)));
+    suite.envs(nvcc.ancestors().nth(2).map(|root| ("CUPRIM_CUDA_LIBRARIES", root)));
     Ok(suite)
 }
 
