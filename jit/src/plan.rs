@@ -59,7 +59,7 @@ impl<P> Plan<P> {
         self
     }
 
-    /// Keeps line numbers for profilers.
+    /// Keeps line numbers for profilers, unless fragments are spliced in.
     pub fn line_info(mut self) -> Self {
         self.recipe.options.line_info = true;
         self

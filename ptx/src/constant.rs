@@ -69,3 +69,41 @@ fn moves(body: &Body, load: &Transfer, bytes: &[u8]) -> Option<String> {
     };
     load.values().map(one).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn specialized(load: &str, bytes: &[u8]) -> Option<String> {
+        let ptx = format!(
+            ".address_size 64 .extern .func (.param .b8 r[16]) size();
+            .entry k() {{ .reg .b64 %rd<2>; {{ .param .b8 retval0[16]; call.uni (retval0), size, (); {load} }} st.b64 [0], %rd1; }}"
+        );
+        specialize(&ptx, &[("size".into(), bytes.into())])
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn a_load_becomes_the_value_that_it_would_read(bytes: [u8; 16], shift in 0..4u32, index in 0..2usize, signed: bool) {
+            let (width, sign) = (1usize << shift, if signed { 's' } else { 'b' });
+            let part = &bytes[index * width..][..width];
+            let mut extended = [if signed && part[width - 1] >= 0x80 { 0xff } else { 0 }; 8];
+            extended[..width].copy_from_slice(part);
+            let load = format!("ld.param.{sign}{} %rd1, [retval0+{}];", 8 * width, index * width);
+            let ptx = specialized(&load, &bytes).unwrap();
+            prop_assert!(ptx.contains(&format!("mov.b64 %rd1, {};", i64::from_le_bytes(extended))), "{}", ptx);
+            prop_assert!(!ptx.contains("retval0") && !ptx.contains("size("), "{}", ptx);
+        }
+    }
+
+    #[test]
+    fn what_is_not_a_load_within_the_value_is_refused() {
+        for load in ["ld.param.b64 %rd1, [retval0+4];", "mov.b64 %rd1, retval0;"] {
+            assert_eq!(specialized(load, &[0; 8]), None);
+        }
+    }
+}
