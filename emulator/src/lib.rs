@@ -26,6 +26,7 @@ use std::sync::Arc;
 
 pub use finding::{Bug, Finding, Witness};
 pub use ledger::{GUARD_BYTES, Ledger, Mark};
+pub use panics::panic_message;
 pub use scheduler::{Stop, run};
 pub use stacks::MAX_STACKS;
 

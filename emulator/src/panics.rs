@@ -27,10 +27,14 @@ pub(crate) fn watch() {
     });
 }
 
+/// What a caught panic said.
+pub fn panic_message(panic: &(dyn Any + Send)) -> &str {
+    let text = panic.downcast_ref::<String>().map(String::as_str);
+    text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message")
+}
+
 /// The rest of a sentence about the thread whose panic was just caught.
 pub(crate) fn describe(panic: &(dyn Any + Send)) -> String {
-    let text = panic.downcast_ref::<String>().map(String::as_str);
-    let text = text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message");
     let place = PLACE.take().map(|place| format!(" at {place}")).unwrap_or_default();
-    format!("panicked{place}: {text}")
+    format!("panicked{place}: {}", panic_message(panic))
 }

@@ -169,14 +169,15 @@ impl fmt::Debug for Device {
 #[cfg(feature = "cuda")]
 mod cuda {
     use std::collections::BTreeMap;
-    use std::sync::{Mutex, PoisonError};
+    use std::sync::Mutex;
 
     pub(super) use crate::driver::device_count as count;
+    use crate::sync::lock;
     use crate::{Device, Result};
 
     pub(super) fn open(ordinal: usize) -> Result<Device> {
         static OPEN: Mutex<BTreeMap<usize, Device>> = Mutex::new(BTreeMap::new());
-        let mut open = OPEN.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut open = lock(&OPEN);
         if let Some(device) = open.get(&ordinal) {
             return Ok(device.clone());
         }

@@ -2,8 +2,9 @@
 
 use std::marker::PhantomData;
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 
+use crate::sync::lock;
 use crate::{DataError, Device, Error, Result};
 
 /// The word is made on first use, so a stream that runs no algorithm pays nothing at its waits.
@@ -40,7 +41,7 @@ impl Status {
 
     #[cold]
     fn create(self: &Arc<Self>) -> Result<usize> {
-        let mut list = self.device.statuses().0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut list = lock(&self.device.statuses().0);
         if let Some(&address) = self.address.get() {
             return Ok(address);
         }
@@ -76,7 +77,7 @@ pub(crate) struct StatusList(Mutex<Vec<Weak<Status>>>);
 
 impl StatusList {
     pub(crate) fn take_any(&self) -> Result<()> {
-        let statuses = self.0.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let statuses = lock(&self.0).clone();
         statuses.iter().filter_map(Weak::upgrade).try_for_each(|status| status.take())
     }
 }

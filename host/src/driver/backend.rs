@@ -5,7 +5,7 @@
 #![allow(clippy::undocumented_unsafe_blocks)]
 
 use std::ptr::null_mut;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use cuprim_device::abi::KernelInfo;
 
@@ -19,6 +19,7 @@ use super::limits;
 use crate::backend::{Backend, Code, Executable, FirstFault, RawEvent, RawPool, RawStream, Step};
 use crate::kernel::{find_ptx, terminated};
 use crate::runtime_code::{Linker, Program};
+use crate::sync::lock;
 use crate::{Error, Limits, Result};
 
 /// Caps the architecture whose PTX is loaded, so that a new card can test what an old one runs.
@@ -265,7 +266,7 @@ impl Backend for Cuda {
     }
 
     fn create_word(&self) -> Result<usize> {
-        let mut spare = self.spare_words.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut spare = lock(&self.spare_words);
         if spare.is_empty() {
             let page = self.context.allocate_mapped(WORDS_PAGE)?.expose_provenance();
             spare.extend((page..page + WORDS_PAGE).step_by(64));
@@ -276,7 +277,7 @@ impl Backend for Cuda {
     }
 
     unsafe fn destroy_word(&self, address: usize) {
-        self.spare_words.lock().unwrap_or_else(PoisonError::into_inner).push(address);
+        lock(&self.spare_words).push(address);
     }
 
     fn load(&self, kernel: &'static KernelInfo) -> Result<Box<dyn Code>> {

@@ -1,12 +1,13 @@
 //! A kernel in a module of its own.
 
-use std::ffi::{CStr, c_void};
+use std::ffi::c_void;
 use std::ptr::{null, null_mut};
 
 use super::api::CUfunction_attribute::*;
 use super::api::CUjit_option::{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
 use super::api::{self, CUfunction, CUmodule, Status, call};
 use super::context::Context;
+use super::error::log_text;
 use crate::backend::{Code, CodeFacts, RawFunction, RawLaunch, RawShape};
 use crate::interop::Owner;
 use crate::kernel::terminated;
@@ -43,11 +44,7 @@ impl CudaCode {
         let entry = terminated(entry)?;
         let loaded = |status: Status, log: &[u8]| {
             status.result().map_err(|cause| {
-                let log = CStr::from_bytes_until_nul(log)
-                    .unwrap_or_default()
-                    .to_string_lossy()
-                    .trim()
-                    .into();
+                let log = log_text(log);
                 let fault = context.fault_behind(&cause);
                 fault.unwrap_or(Error::Load { kernel: kernel.into(), cause, log })
             })

@@ -1,12 +1,13 @@
 //! A device's primary context, and the record that its kernels write when they panic.
 
 use std::ptr::null_mut;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use cuprim_device::abi::PanicRecord;
 
 use super::api::{self, CUcontext, CUdevice, Status, call};
 use crate::backend::FirstFault;
+use crate::sync::lock;
 use crate::{DriverError, Error, Result};
 
 pub(crate) fn device_count() -> Result<usize> {
@@ -115,7 +116,7 @@ impl Context {
     fn panic(&self) -> Option<Error> {
         // SAFETY: the record is never freed, and any bytes are a valid one.
         let record = (!self.record.is_null()).then(|| unsafe { self.record.read_volatile() })?;
-        let names = self.kernel_names.lock().unwrap_or_else(PoisonError::into_inner);
+        let names = lock(&self.kernel_names);
         let kernel = names.get((record.kernel as usize).checked_sub(1)?)?.clone();
         let file = String::from_utf8_lossy(&record.file);
         let detail = format!("it panicked at {}:{}", file.trim_end_matches('\0'), record.line);
@@ -124,7 +125,7 @@ impl Context {
 
     /// What a kernel's `cuprim_panic` variable must hold for its panics to be reported.
     pub(super) fn panic_state(&self, kernel: &str) -> [u64; 2] {
-        let mut names = self.kernel_names.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut names = lock(&self.kernel_names);
         let index = names.iter().position(|name| name == kernel).unwrap_or_else(|| {
             names.push(kernel.into());
             names.len() - 1

@@ -7,6 +7,11 @@ use crate::DriverError;
 
 const STUB_LIBRARY: u32 = 34;
 
+/// What the driver wrote into a log buffer.
+pub(super) fn log_text(log: &[u8]) -> String {
+    CStr::from_bytes_until_nul(log).unwrap_or_default().to_string_lossy().trim().into()
+}
+
 impl Status {
     #[inline]
     pub(super) fn result(self) -> Result<(), DriverError> {

@@ -1,6 +1,6 @@
 //! The driver's linker.
 
-use std::ffi::{CStr, c_void};
+use std::ffi::c_void;
 use std::ptr::{null, null_mut};
 use std::time::Duration;
 
@@ -8,15 +8,12 @@ use super::Cuda;
 use super::api::CUjit_option::*;
 use super::api::CUjitInputType::CU_JIT_INPUT_PTX;
 use super::api::{self, call};
+use super::error::log_text;
 use crate::Result;
 use crate::kernel::terminated;
 use crate::runtime_code::{Cubin, JitError, LinkOptions, Linker};
 
 const LOG_BYTES: usize = 32 << 10;
-
-fn text(log: &[u8]) -> String {
-    CStr::from_bytes_until_nul(log).unwrap_or_default().to_string_lossy().trim().into()
-}
 
 impl Linker for Cuda {
     fn driver_version(&self) -> Result<u32> {
@@ -82,7 +79,7 @@ impl Linker for Cuda {
             })
         };
         status.result().map_err(|cause| {
-            let log = format!("{}\n{cause}", text(&errors)).trim().into();
+            let log = format!("{}\n{cause}", log_text(&errors)).trim().into();
             let (name, code) = (String::new(), cause.code);
             context
                 .fault_behind(&cause)
@@ -90,6 +87,6 @@ impl Linker for Cuda {
         })?;
         let milliseconds = f32::from_bits(values[0] as usize as u32);
         let wall_time = Duration::try_from_secs_f32(milliseconds / 1e3).unwrap_or_default();
-        Ok(Cubin { bytes, log: text(&info), wall_time })
+        Ok(Cubin { bytes, log: log_text(&info), wall_time })
     }
 }

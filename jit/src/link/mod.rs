@@ -116,7 +116,7 @@ impl Recipe {
             Some(linked) => linked,
             None => splice::link(self, &units, &pairs, &mut tools)?,
         };
-        Ok(Program::new(linked, units.kernel_symbol(), tools.into_runs()))
+        Ok(Program::new(linked, &units.kernel_symbol(), tools.into_runs()))
     }
 
     pub(crate) fn load(&self, jit: &Jit, device: &Device) -> Result<Arc<Loaded>> {

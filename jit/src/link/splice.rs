@@ -29,7 +29,7 @@ pub(super) fn link(
         // Untouched, it keeps its line numbers.
         cuprim_ptx::Linked { ptx: units.kernel.ptx.clone(), calls: Vec::new() }
     } else {
-        cuprim_ptx::link(&units.kernel.ptx, units.kernel_symbol(), &fillers)
+        cuprim_ptx::link(&units.kernel.ptx, &units.kernel_symbol(), &fillers)
             .or_else(|error| refuse(name, format!("its PTX cannot be joined: {}", error.problem)))?
     };
 

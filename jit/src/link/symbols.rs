@@ -125,6 +125,6 @@ pub(super) fn pairs<'a>(recipe: &'a Recipe, units: &'a Units) -> Result<Vec<Pair
     }
 
     let filled: Vec<_> = pairs.iter().map(|pair| &*pair.hook_symbol).collect();
-    complete(&units.kernel, &module, recipe.root.code(), units.kernel_symbol(), &filled)?;
+    complete(&units.kernel, &module, recipe.root.code(), &units.kernel_symbol(), &filled)?;
     Ok(pairs)
 }

@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use cuprim_device::abi::{Hook, KernelInfo};
 use cuprim_host::runtime_code::find_ptx;
 use cuprim_host::{Error, Result};
-use cuprim_ptx::{HOOK_PREFIX, Malformed, Module};
+use cuprim_ptx::{HOOK_PREFIX, Module};
 
+use super::check::missing;
 use super::probe::{self, PROBE};
 use super::tools::Tools;
 use super::{Recipe, Root};
@@ -37,11 +38,6 @@ pub(super) fn quote_line(text: &str, line: usize) -> String {
     format!("{line} | {}", text.lines().nth(line.saturating_sub(1)).unwrap_or_default().trim())
 }
 
-pub(super) fn malformed(name: &str, ptx: &str, error: &Malformed) -> Error {
-    let problem = format!("{error}\n{}", quote_line(ptx, error.line));
-    JitError::Source { name: name.into(), problem }.into()
-}
-
 fn ptx_of(run: &Artifact) -> String {
     String::from_utf8_lossy(&run.code).trim_end_matches('\0').into()
 }
@@ -64,7 +60,9 @@ impl Unit {
     }
 
     pub(super) fn module(&self) -> Result<Module<'_>> {
-        Module::parse(&self.ptx).map_err(|error| malformed(&self.name, &self.ptx, &error))
+        Module::parse(&self.ptx).or_else(|error| {
+            refuse(&self.name, format!("{error}\n{}", quote_line(&self.ptx, error.line)))
+        })
     }
 
     fn rust(path: &str, fingerprint: u64, tools: &Tools) -> Result<Self> {
@@ -131,12 +129,7 @@ impl Unit {
             // A fault in the source itself can spill over into the probes.
             tools.compile(source, bare).err().unwrap_or_else(|| {
                 let what = "single function or kernel, neither overloaded nor a template, named";
-                JitError::Missing {
-                    place: format!("the source of {name}"),
-                    what,
-                    name: absent.into(),
-                }
-                .into()
+                missing(&format!("the source of {name}"), what, absent)
             })
         })?;
 
@@ -154,7 +147,6 @@ impl Unit {
 /// A recipe's code. Fragments that share a source share a unit.
 pub(super) struct Units<'a> {
     pub(super) kernel: Unit,
-    kernel_symbol: String,
     pub(super) fragments: Vec<(&'a Code, Unit)>,
 }
 
@@ -180,7 +172,7 @@ impl<'a> Units<'a> {
             }
             Root::Fused(kernel) => Self::fused(kernel, recipe, &fragments)?,
         };
-        Ok(Self { kernel_symbol: kernel.export(name).symbol, kernel, fragments })
+        Ok(Self { kernel, fragments })
     }
 
     /// Its calls take their form from the functions themselves, so those are checked first.
@@ -190,8 +182,8 @@ impl<'a> Units<'a> {
         Ok(Unit::new(FusedKernel::NAME, kernel.ptx(&prototypes)))
     }
 
-    pub(super) fn kernel_symbol(&self) -> &str {
-        &self.kernel_symbol
+    pub(super) fn kernel_symbol(&self) -> String {
+        self.kernel.export(&self.kernel.name).symbol
     }
 }
 

@@ -77,8 +77,7 @@ impl Emulator {
         (0..schedules).map(|step| self.seed.wrapping_add(step)).try_for_each(|seed| {
             let device = Device::emulated_with(Self { seed, ..self.clone() })?;
             catch_unwind(AssertUnwindSafe(|| test(&device))).unwrap_or_else(|panic| {
-                let text = panic.downcast_ref::<String>().map(String::as_str);
-                let text = text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message");
+                let text = cuprim_emulator::panic_message(&*panic);
                 panic!("the test panicked with seed {seed}: {text}")
             })?;
             Ok(device.synchronize()?)
