@@ -94,10 +94,12 @@ impl Type {
     pub(crate) fn suits(&self, taken: &Self) -> bool {
         let same_element = match (self.rust, taken.rust) {
             (Some((given, _)), Some((taken, _))) => given == taken,
+            // C++'s `void`.
+            (_, None) if taken.size == 0 => true,
             _ => (self.class, self.size, self.align) == (taken.class, taken.size, taken.align),
         };
         let adds_const = (self.access, taken.access) == (Access::PointerMut, Access::Pointer);
-        (self.access == taken.access || adds_const) && (same_element || taken.size == 0)
+        (self.access == taken.access || adds_const) && same_element
     }
 
     /// A function's 8- and 16-bit integers travel in 32 bits.

@@ -1,32 +1,28 @@
 //! Putting a specialization constant's value where a Rust kernel calls for it.
 
+use std::borrow::Cow;
+
 use crate::body::{Body, Transfer};
 use crate::fold::{extend, fold};
 use crate::token::edit;
-use crate::{Item, Module, Operand};
+use crate::{Item, Operand};
 
-/// A Rust kernel's module, with the hook of each constant replaced by its bytes. A small integer's
-/// are extended to four. `None` if the module is not as the compiler writes one.
-pub fn specialize(ptx: &str, constants: &[(String, Vec<u8>)]) -> Option<String> {
-    let module = Module::parse(ptx).ok()?;
-    let specialized = |item: &Item| {
-        let mut used =
-            constants.iter().filter(|(hook, _)| item.mentions.contains(&&**hook)).peekable();
-        if used.peek().is_none() {
-            return Some(format!("{}\n", item.text));
-        }
-        let Some((head, body)) = item.body.map(|body| item.text.split_at(body)) else {
-            return Some(String::new());
-        };
-        let body =
-            used.try_fold(body.to_owned(), |body, (hook, bytes)| substitute(&body, hook, bytes))?;
-        Some(format!("{head}{}\n", fold(&body)))
+/// The symbol of a constant's hook, and its bytes. A small integer's are extended to four.
+pub type Constant = (String, Vec<u8>);
+
+/// The item's text, with the hook of each constant replaced by its bytes, or nothing if it only
+/// declares one. `None` if it is not as the compiler writes it.
+pub(crate) fn specialize<'a>(item: &Item<'a>, constants: &[Constant]) -> Option<Cow<'a, str>> {
+    let mut used = constants.iter().filter(|(hook, _)| item.mentions.contains(&&**hook)).peekable();
+    if used.peek().is_none() {
+        return Some(item.text.into());
+    }
+    let Some((head, body)) = item.body.map(|body| item.text.split_at(body)) else {
+        return Some("".into());
     };
-    Some(format!(
-        "{}\n{}",
-        module.header,
-        module.items.iter().map(specialized).collect::<Option<String>>()?
-    ))
+    let body =
+        used.try_fold(body.to_owned(), |body, (hook, bytes)| substitute(&body, hook, bytes))?;
+    Some(format!("{head}{}", fold(&body)).into())
 }
 
 /// A function's body, with each call to `hook` replaced by moves of `bytes`. `None` if a call is
@@ -74,14 +70,16 @@ fn moves(body: &Body, load: &Transfer, bytes: &[u8]) -> Option<String> {
 mod tests {
     use proptest::prelude::*;
 
-    use super::*;
+    use crate::{Module, link};
 
     fn specialized(load: &str, bytes: &[u8]) -> Option<String> {
         let ptx = format!(
             ".address_size 64 .extern .func (.param .b8 r[16]) size();
             .entry k() {{ .reg .b64 %rd<2>; {{ .param .b8 retval0[16]; call.uni (retval0), size, (); {load} }} st.b64 [0], %rd1; }}"
         );
-        specialize(&ptx, &[("size".into(), bytes.into())])
+        let linked =
+            link(&Module::parse(&ptx).unwrap(), "k", &[], &[("size".into(), bytes.into())]);
+        linked.ok().map(|linked| linked.ptx)
     }
 
     proptest! {

@@ -1,5 +1,8 @@
 //! Just enough of PTX's grammar to take modules apart, put them together, and inline one function
-//! into another. It serves `cuprim-builder` and `cuprim-jit`, and its API is not stable.
+//! into another.
+//!
+//! It is published only because `cuprim-builder` and `cuprim-jit` need it, and they name its exact
+//! version. Nothing in it is promised: any release may change any item.
 #![forbid(unsafe_code)]
 
 mod body;
@@ -14,7 +17,7 @@ mod prototype;
 mod token;
 mod words;
 
-pub use constant::specialize;
+pub use constant::Constant;
 pub use link::{Filler, Linked, link};
 pub use module::{Item, Malformed, Module};
 pub use prototype::{Parameter, Prototype};

@@ -5,9 +5,10 @@
 
 use std::collections::HashSet;
 
+use crate::constant::specialize;
 use crate::inline::{Callee, Refusal};
 use crate::token::rename;
-use crate::{Item, Malformed, Module};
+use crate::{Constant, Item, Module};
 
 /// Every Rust module defines this variable, and the host fills in one.
 const PANIC_STATE: &str = "cuprim_panic";
@@ -17,8 +18,8 @@ const PANIC_STATE: &str = "cuprim_panic";
 pub struct Filler<'a> {
     /// The symbol that the kernel's module declares `.extern`.
     pub hook: &'a str,
-    /// The module that has the function. Fillers with the same text share its variables.
-    pub ptx: &'a str,
+    /// The module that has the function. Fillers from one module share its variables.
+    pub module: &'a Module<'a>,
     /// Its symbol there.
     pub symbol: &'a str,
 }
@@ -32,56 +33,63 @@ pub struct Linked {
     pub calls: Vec<Option<&'static str>>,
 }
 
-/// Joins `kernel`, of the module `ptx`, with the fillers, whose prototypes the caller has checked.
+/// Joins `kernel`, of the module `home`, with the fillers, whose prototypes the caller has checked,
+/// and gives its constants their values.
 ///
 /// Inlining changes no result: no multiplication in a filler is contracted with an addition outside.
-pub fn link(ptx: &str, kernel: &str, fillers: &[Filler]) -> Result<Linked, Malformed> {
-    let home = Module::parse(ptx)?;
-    let (mut items, mut symbols, mut modules) = (String::new(), Vec::new(), Vec::new());
+pub fn link(
+    home: &Module,
+    kernel: &str,
+    fillers: &[Filler],
+    constants: &[Constant],
+) -> Result<Linked, &'static str> {
+    let (mut items, mut symbols) = (String::new(), Vec::new());
     let mut common = HashSet::new();
     let mut is_first = |item: &Item| !is_common(item) || common.insert(item.name.to_owned());
-    for filler in fillers {
-        let number = fillers.iter().take_while(|other| other.ptx != filler.ptx).count();
-        let module = Module::parse(filler.ptx)?;
+    for &Filler { module, symbol, .. } in fillers {
+        let shares = |other: &&Filler| std::ptr::eq(other.module, module);
+        let number = fillers.iter().take_while(|other| !shares(other)).count();
         let own = |token: &str| {
             module.find(token).filter(|item| !is_common(item)).map(|_| format!("f{number}_{token}"))
         };
         if number == symbols.len() {
-            let roots = fillers.iter().filter(|other| other.ptx == filler.ptx);
-            for item in module
-                .reachable(roots.map(|other| other.symbol))
-                .into_iter()
-                .filter(|item| is_first(item))
-            {
+            let roots = fillers.iter().filter(shares).map(|other| other.symbol);
+            for item in module.reachable(roots).into_iter().filter(|item| is_first(item)) {
                 let text = if is_common(item) { item.text } else { without_linkage(item.text) };
                 items += &rename(text, |token| own(token).or_else(|| rounded(token)));
                 items += "\n";
             }
         }
-        symbols.push(own(filler.symbol).unwrap_or_else(|| filler.symbol.into()));
-        modules.push(module);
+        symbols.push(own(symbol).unwrap_or_else(|| symbol.into()));
     }
     let filled = |token: &str| {
         fillers.iter().position(|filler| filler.hook == token).map(|index| symbols[index].clone())
     };
     for item in home.reachable([kernel]) {
         if filled(item.name).is_none() && is_first(item) {
-            items += &rename(item.text, filled);
+            let text = specialize(item, constants)
+                .ok_or("this Rust compiler's call for a constant is not understood")?;
+            items += &rename(&text, filled);
             items += "\n";
         }
     }
-    modules.push(home);
 
+    let modules: Vec<_> = fillers.iter().map(|filler| filler.module).chain([home]).collect();
     let (header, items) = (header(&modules), without_line_numbers(&items));
     let (mut merged, mut calls) = (format!("{header}\n{items}"), Vec::new());
     for symbol in &symbols {
-        let inlined = inline(&Module::parse(&merged)?, symbol, calls.len());
+        let inlined = inline(&parse(&merged)?, symbol, calls.len());
         calls.push(inlined.as_ref().err().copied());
         merged = inlined.map_or(merged, |items| format!("{header}\n{items}"));
     }
-    let module = Module::parse(&merged)?;
+    let module = parse(&merged)?;
     let items: Vec<_> = module.reachable([kernel]).iter().map(|item| item.text).collect();
     Ok(Linked { ptx: format!("{header}\n{}\n", items.join("\n")), calls })
+}
+
+/// A line of the merged text would mean nothing to the caller.
+fn parse(merged: &str) -> Result<Module<'_>, &'static str> {
+    Module::parse(merged).map_err(|error| error.problem)
 }
 
 /// Whether the name means the same in every module.
@@ -111,7 +119,7 @@ fn rounded(token: &str) -> Option<String> {
 }
 
 /// The newest version and target that any module asks for.
-fn header(modules: &[Module]) -> String {
+fn header(modules: &[&Module]) -> String {
     let newest = |directive| {
         let numbers = |setting: &&str| {
             let digits = setting.split(|character: char| !character.is_ascii_digit());
@@ -178,8 +186,9 @@ mod tests {
         )
     }
 
-    fn linked(kernel: &str, function: &str) -> Result<Linked, Malformed> {
-        link(kernel, "k", &[Filler { hook: "hook", ptx: function, symbol: "f" }])
+    fn linked(kernel: &str, function: &str) -> Result<Linked, &'static str> {
+        let filler = Filler { hook: "hook", module: &parse(function)?, symbol: "f" };
+        link(&parse(kernel)?, "k", &[filler], &[])
     }
 
     #[test]

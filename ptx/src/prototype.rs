@@ -41,10 +41,11 @@ impl<'a> Parameter<'a> {
         let after = |mark| words.iter().skip_while(|&&word| word != mark).nth(1)?.parse().ok();
         let bytes = words.iter().flat_map(|word| word.split('.').skip(1)).find_map(type_bits)? / 8;
         let len: Option<u16> = if words.contains(&"[") { Some(after("[")?) } else { None };
-        Some(Self {
+        let array_align = len.map(|_| after(".align").map_or(bytes, usize::from));
+        array_align.is_none_or(usize::is_power_of_two).then_some(Self {
             name: words.iter().find(|word| is_name(word))?,
             bytes: bytes * len.map_or(1, usize::from),
-            array_align: len.map(|_| after(".align").map_or(bytes, usize::from)),
+            array_align,
             in_register: words.first()?.starts_with(".reg"),
         })
     }

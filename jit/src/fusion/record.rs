@@ -85,12 +85,14 @@ impl Stage<'_> {
         self.call.as_ref()?.0.block
     }
 
+    fn scalars(&self) -> impl Iterator<Item = &Value> {
+        let args = self.call.iter().flat_map(|(_, args)| args);
+        args.filter_map(|arg| if let Arg::Scalar(value) = arg { Some(value) } else { None })
+    }
+
     /// At most this much of a kernel's arguments is for this stage.
     pub(super) fn argument_bytes(&self) -> usize {
-        let args = self.call.iter().flat_map(|(_, args)| args);
-        let scalars =
-            args.filter_map(|arg| if let Arg::Scalar(value) = arg { Some(value) } else { None });
-        let values = scalars.chain(self.fold.iter().map(|fold| &fold.initial));
+        let values = self.scalars().chain(self.fold.iter().map(|fold| &fold.initial));
         argument_bytes(
             self.touches.len() + usize::from(self.fold.is_some()),
             values.map(|value| value.bytes.len()),
@@ -226,6 +228,9 @@ impl<'a> Recording<'a> {
             .is_some_and(|[x, y, z]| !(1..=1024).contains(&x.saturating_mul(y * z)))
         {
             return self.refuse("a block has 1 to 1,024 threads");
+        }
+        if stage.scalars().any(|value| value.bytes.is_empty()) {
+            return self.refuse("a value of no size cannot be passed; leave it out");
         }
         if stage.argument_bytes() > MAX_ARGUMENT_BYTES {
             return self.refuse("its arguments pass 4,096 bytes; put large values in an array");

@@ -6,9 +6,9 @@ use cuprim_host::Result;
 
 use super::probe::PROBE;
 use super::program::Linked;
-use super::symbols::Pair;
+use super::symbols::Callee;
 use super::tools::Tools;
-use super::unit::Units;
+use super::unit::Unit;
 use super::{Linkage, Recipe};
 use crate::code::Code;
 use crate::toolkit::{CompileJob, Input};
@@ -23,28 +23,31 @@ pub(super) fn libraries(recipe: &Recipe) -> impl Iterator<Item = Input<'_>> {
 }
 
 /// The linker has one name space, so no two sources may define one name. Splicing has no such limit.
-fn names_are_distinct(units: &Units, pairs: &[Pair]) -> Result<bool> {
+fn names_are_distinct<'a>(
+    kernel: &Unit<'a>,
+    fragments: &[Unit<'a>],
+    callees: &[Callee<'a>],
+) -> bool {
     let mut names = HashSet::new();
-    for unit in units.fragments.iter().map(|(_, unit)| unit).chain([&units.kernel]) {
-        let module = unit.module()?;
-        let exported =
-            module.items.iter().filter(|item| item.is_exported() && !item.name.contains(PROBE));
-        if !exported.map(|item| item.name).all(|name| names.insert(name)) {
-            return Ok(false);
-        }
-    }
-    // Only a C++ source can give a function a second name.
-    Ok(pairs.iter().all(|pair| match &pair.fragment.code {
-        Code::Cpp(_) => names.contains(&*pair.hook_symbol) == (pair.hook_symbol == pair.symbol),
-        _ => pair.hook_symbol == pair.symbol,
-    }))
+    let items = fragments.iter().chain([kernel]).flat_map(|unit| &unit.module.items);
+    let mut exported = items.filter(|item| item.is_exported() && !item.name.contains(PROBE));
+    exported.all(|item| names.insert(item.name))
+        && callees.iter().all(|callee| {
+            let hook_symbol = kernel.symbol(callee.hook);
+            // Only a C++ source can give a function a second name.
+            match callee.fragment.code {
+                Code::Cpp(_) => names.contains(hook_symbol) == (hook_symbol == callee.symbol),
+                _ => hook_symbol == callee.symbol,
+            }
+        })
 }
 
 /// A function with the hook's symbol that calls the fragment.
-fn forwarder(Pair { hook_symbol, fragment, arity, .. }: &Pair) -> String {
+fn forwarder(hook_symbol: &str, callee: &Callee) -> String {
+    let (fragment, arity) = (callee.fragment, callee.arity());
     let part = |index| format!("detail::signature<decltype(::{})>::part<{index}>", fragment.name);
     let list =
-        |each: &dyn Fn(usize) -> String| (1..=*arity).map(each).collect::<Vec<_>>().join(", ");
+        |each: &dyn Fn(usize) -> String| (1..=arity).map(each).collect::<Vec<_>>().join(", ");
     format!(
         "namespace cuprim {{ extern \"C\" __device__ {} {hook_symbol}({}) {{ return ::{}({}); }} }}\n",
         part(0),
@@ -56,39 +59,37 @@ fn forwarder(Pair { hook_symbol, fragment, arity, .. }: &Pair) -> String {
 
 /// `None` for a plan that has to be spliced: one with Rust or PTX in it, which link-time
 /// optimization would leave as calls.
-pub(super) fn link(
+pub(super) fn link<'a>(
     recipe: &Recipe,
-    units: &Units,
-    pairs: &[Pair],
+    kernel: &Unit<'a>,
+    fragments: &[Unit<'a>],
+    callees: &[Callee<'a>],
     tools: &mut Tools,
 ) -> Result<Option<Linked>> {
-    let suits = !pairs.is_empty() && recipe.sources().all(|(_, code)| code.needs_toolkit());
-    let Some(root) = recipe.root.code().filter(|_| suits) else { return Ok(None) };
-    if !names_are_distinct(units, pairs)? {
+    let units = || [kernel].into_iter().chain(fragments);
+    if callees.is_empty()
+        || !units().all(|unit| unit.text.code.is_some_and(Code::needs_toolkit))
+        || !names_are_distinct(kernel, fragments, callees)
+    {
         return Ok(None);
     }
     let (mut compiled, mut inputs) = (Vec::new(), Vec::new());
-    for (code, unit) in [(root, &units.kernel)]
-        .into_iter()
-        .chain(units.fragments.iter().map(|(code, unit)| (*code, unit)))
-    {
-        if let Code::Prebuilt(bytes) = code {
+    for unit in units() {
+        if let Some(Code::Prebuilt(bytes)) = unit.text.code {
             inputs.push(Input::Binary(bytes));
-        } else if let Code::Cpp(source) = code {
-            let renamed = pairs
-                .iter()
-                .filter(|pair| std::ptr::eq(pair.unit, unit) && pair.hook_symbol != pair.symbol);
-            let job = source.job(
-                &unit.name,
-                &recipe.constants,
-                &renamed.map(forwarder).collect::<String>(),
-                tools.arch,
-            );
-            let kernel = std::ptr::eq(unit, &units.kernel).then_some(&*unit.name);
+        } else if let Some(Code::Cpp(source)) = unit.text.code {
+            let own = callees.iter().filter(|callee| std::ptr::eq(callee.unit, unit));
+            let forwarders: String = own
+                .map(|callee| (kernel.symbol(callee.hook), callee))
+                .filter(|&(hook_symbol, callee)| hook_symbol != callee.symbol)
+                .map(|(hook_symbol, callee)| forwarder(hook_symbol, callee))
+                .collect();
+            let job = source.job(unit.text.name, &recipe.constants, &forwarders, tools.arch);
+            let kernel = std::ptr::eq(unit, kernel).then_some(unit.text.name);
             compiled.push(tools.compile(source, CompileJob { lto: true, kernel, ..job })?);
         }
     }
     inputs.extend(compiled.iter().map(|run| Input::Binary(&run.code)).chain(libraries(recipe)));
-    let linkages = pairs.iter().map(|pair| (pair.hook.into(), Linkage::Lto)).collect();
+    let linkages = callees.iter().map(|callee| (callee.hook.into(), Linkage::Lto)).collect();
     Ok(Some(Linked { cubin: tools.assemble(recipe.root.name(), inputs)?, ptx: None, linkages }))
 }

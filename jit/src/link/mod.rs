@@ -11,6 +11,7 @@ mod probe;
 mod program;
 mod splice;
 mod symbols;
+mod text;
 mod tools;
 mod unit;
 
@@ -19,13 +20,15 @@ use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 pub(crate) use check::Hole;
-use cuprim_device::abi::KernelInfo;
+use cuprim_device::abi::{Hook, KernelInfo};
 use cuprim_host::runtime_code::{self, LinkOptions, Untyped};
 use cuprim_host::{Device, Function, Result};
+use cuprim_ptx::HOOK_PREFIX;
 pub use program::{Linkage, Program, Target};
 
+use self::text::Text;
 use self::tools::Tools;
-use self::unit::Units;
+use self::unit::Unit;
 use crate::cache::key;
 use crate::code::Code;
 use crate::constant::Value;
@@ -105,18 +108,31 @@ impl Recipe {
             .chain(self.fills.values().map(|fragment| (&*fragment.name, &fragment.code)))
     }
 
+    /// The values of a Rust kernel's constants, which its PTX gets by calling hooks.
+    fn rust_constants(&self) -> Vec<cuprim_ptx::Constant> {
+        let bind = |hook: &Hook| {
+            let value = Value::bound_to(hook, &self.constants)?;
+            Some((format!("{HOOK_PREFIX}{}", hook.name), value.returned_bytes()))
+        };
+        self.root.info().into_iter().flat_map(|info| info.hooks).filter_map(bind).collect()
+    }
+
     pub(crate) fn compile(&self, jit: &Jit, target: Target) -> Result<Program> {
         check::declarations(self)?;
         let Some(mut tools) = Tools::new(jit, self, target)? else {
             return emulated::program(self, target);
         };
-        let units = Units::open(self, &mut tools)?;
-        let pairs = symbols::pairs(self, &units)?;
-        let linked = match lto::link(self, &units, &pairs, &mut tools)? {
+        let texts = Text::fragments(self, &mut tools)?;
+        let fragments: Vec<_> = texts.iter().map(Unit::parse).collect::<Result<_>>()?;
+        let callees = symbols::callees(self, &fragments)?;
+        let text = Text::kernel(self, &callees, &mut tools)?;
+        let kernel = Unit::parse(&text)?;
+        symbols::check_kernel(self, &kernel, &callees)?;
+        let linked = match lto::link(self, &kernel, &fragments, &callees, &mut tools)? {
             Some(linked) => linked,
-            None => splice::link(self, &units, &pairs, &mut tools)?,
+            None => splice::link(self, &kernel, &callees, &mut tools)?,
         };
-        Ok(Program::new(linked, &units.kernel_symbol(), tools.into_runs()))
+        Ok(Program::new(linked, kernel.symbol(text.name), tools.into_runs()))
     }
 
     pub(crate) fn load(&self, jit: &Jit, device: &Device) -> Result<Arc<Loaded>> {

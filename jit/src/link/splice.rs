@@ -4,33 +4,33 @@ use cuprim_host::{Error, Result};
 use cuprim_ptx::Filler;
 
 use super::program::Linked;
-use super::symbols::Pair;
+use super::symbols::Callee;
 use super::tools::Tools;
-use super::unit::{Units, quote_line};
+use super::unit::{Unit, quote_line};
 use super::{Linkage, Recipe};
 use crate::JitError;
 use crate::code::{Code, refuse};
 use crate::toolkit::Input;
 
-pub(super) fn link(
+pub(super) fn link<'a>(
     recipe: &Recipe,
-    units: &Units,
-    pairs: &[Pair],
+    kernel: &Unit<'a>,
+    callees: &[Callee<'a>],
     tools: &mut Tools,
 ) -> Result<Linked> {
-    let name = recipe.root.name();
-    let fillers = pairs.iter().map(|pair| Filler {
-        hook: &pair.hook_symbol,
-        ptx: &pair.unit.ptx,
-        symbol: &pair.symbol,
+    let (name, constants) = (kernel.text.name, recipe.rust_constants());
+    let fillers = callees.iter().map(|callee| Filler {
+        hook: kernel.symbol(callee.hook),
+        module: &callee.unit.module,
+        symbol: callee.symbol,
     });
     let fillers: Vec<_> = fillers.collect();
-    let cuprim_ptx::Linked { ptx, calls } = if fillers.is_empty() {
+    let cuprim_ptx::Linked { ptx, calls } = if fillers.is_empty() && constants.is_empty() {
         // Untouched, it keeps its line numbers.
-        cuprim_ptx::Linked { ptx: units.kernel.ptx.clone(), calls: Vec::new() }
+        cuprim_ptx::Linked { ptx: kernel.text.ptx.to_string(), calls: Vec::new() }
     } else {
-        cuprim_ptx::link(&units.kernel.ptx, &units.kernel_symbol(), &fillers)
-            .or_else(|error| refuse(name, format!("its PTX cannot be joined: {}", error.problem)))?
+        cuprim_ptx::link(&kernel.module, kernel.symbol(name), &fillers, &constants)
+            .or_else(|problem| refuse(name, format!("its PTX cannot be joined: {problem}")))?
     };
 
     let libraries: Vec<_> = super::lto::libraries(recipe).collect();
@@ -43,10 +43,10 @@ pub(super) fn link(
     let cubin = tools
         .assemble(name, inputs.collect())
         .map_err(|error| blame(error, &ptx, recipe, tools))?;
-    let linkage = |(pair, call): (&Pair, Option<_>)| {
-        (pair.hook.into(), call.map_or(Linkage::Inlined, Linkage::Call))
+    let linkage = |(callee, call): (&Callee, Option<_>)| {
+        (callee.hook.into(), call.map_or(Linkage::Inlined, Linkage::Call))
     };
-    Ok(Linked { cubin, linkages: pairs.iter().zip(calls).map(linkage).collect(), ptx: Some(ptx) })
+    Ok(Linked { cubin, linkages: callees.iter().zip(calls).map(linkage).collect(), ptx: Some(ptx) })
 }
 
 /// The error with the lines of `ptx` that it names, if it names any.

@@ -1,26 +1,31 @@
 //! Checks the names and signatures in the PTX, which no linker can be trusted to do.
 
 use cuprim_host::Result;
-use cuprim_ptx::{Module, Prototype};
+use cuprim_ptx::{Parameter, Prototype};
 
 use super::check::{Hole, agree, describe, holes, missing};
-use super::unit::{Export, Unit, Units, unit_of};
-use super::{Recipe, Root};
-use crate::code::Code;
+use super::unit::Unit;
+use super::{Recipe, Root, probe};
+use crate::code::{Code, refuse};
 use crate::signature::{Interface, Signature};
 use crate::{Fragment, JitError};
 
 /// What the driver itself provides.
 const SYSTEM_CALLS: [&str; 4] = ["vprintf", "malloc", "free", "__assertfail"];
 
-/// A hook and what fills it, both found in the PTX.
-pub(super) struct Pair<'a> {
+/// A fragment, found in the PTX.
+pub(super) struct Callee<'a> {
     pub(super) hook: &'a str,
-    pub(super) hook_symbol: String,
     pub(super) fragment: &'a Fragment,
-    pub(super) unit: &'a Unit,
-    pub(super) symbol: String,
-    pub(super) arity: usize,
+    pub(super) unit: &'a Unit<'a>,
+    pub(super) symbol: &'a str,
+    end: End<'a>,
+}
+
+impl Callee<'_> {
+    pub(super) fn arity(&self) -> usize {
+        self.end.prototype.params.len()
+    }
 }
 
 /// One end of a call: its prototype, and its types if it has any.
@@ -30,6 +35,12 @@ struct End<'a> {
 }
 
 impl<'a> End<'a> {
+    fn find(unit: &Unit<'a>, name: &'a str, is_kernel: bool) -> Option<Self> {
+        let prototype = unit.module.find(unit.symbol(name))?.prototype()?;
+        let signature = unit.probed().and_then(|module| probe::signature(module, name));
+        (prototype.is_kernel == is_kernel).then_some(Self { prototype, signature })
+    }
+
     fn best(&self) -> Interface<'a> {
         self.signature.clone().map_or_else(|| self.sized(), Interface::Typed)
     }
@@ -39,65 +50,66 @@ impl<'a> End<'a> {
     }
 }
 
-fn end<'a>(module: &Module<'a>, export: Export, is_kernel: bool) -> Option<End<'a>> {
-    let prototype =
-        module.find(&export.symbol)?.prototype().filter(|found| found.is_kernel == is_kernel)?;
-    Some(End { prototype, signature: export.signature })
-}
-
 /// Refuses a symbol that is defined twice, or that `root` needs and is not in `filled`.
-fn complete(
-    unit: &Unit,
-    module: &Module,
-    code: Option<&Code>,
-    root: &str,
-    filled: &[&str],
-) -> Result<()> {
-    if let Some(name) = module.defined_twice() {
+fn complete(unit: &Unit, root: &str, filled: &[&str]) -> Result<()> {
+    if let Some(name) = unit.module.defined_twice() {
         return Err(JitError::Duplicate { what: "function", name: name.into() }.into());
     }
     let has_library =
-        code.and_then(Code::as_cpp).is_some_and(|source| !source.libraries.is_empty());
-    let undefined = module.undefined(root).into_iter().map(|item| item.name);
+        unit.text.code.and_then(Code::as_cpp).is_some_and(|source| !source.libraries.is_empty());
+    let undefined = unit.module.undefined(root).into_iter().map(|item| item.name);
     match undefined
         .filter(|name| !has_library && !SYSTEM_CALLS.contains(name))
         .find(|name| !filled.contains(name))
     {
-        Some(name) if name == root => {
-            Err(missing(&format!("the code of {}", unit.name), "definition of", name))
-        }
+        Some(name) if name == root => Err(missing(&unit.place(), "definition of", name)),
         Some(name) => {
-            Err(JitError::Unfilled { caller: unit.name.clone(), hook: name.into() }.into())
+            Err(JitError::Unfilled { caller: unit.text.name.into(), hook: name.into() }.into())
         }
         None => Ok(()),
     }
 }
 
-fn callee<'a>(unit: &'a Unit, fragment: &Fragment) -> Result<End<'a>> {
-    let (module, mut export) = (unit.module()?, unit.export(&fragment.name));
-    complete(unit, &module, Some(&fragment.code), &export.symbol, &[])?;
-    export.signature = export.signature.or(fragment.rust.map(|info| (&info.signature).into()));
-    end(&module, export, false).ok_or_else(|| {
-        missing(&format!("the code of {}", unit.name), "device function", &fragment.name)
-    })
+/// Finds what fills each hook, in the order of the hooks' names.
+pub(super) fn callees<'a>(recipe: &'a Recipe, units: &'a [Unit<'a>]) -> Result<Vec<Callee<'a>>> {
+    let holes = holes(&recipe.root).unwrap_or_default();
+    let callee = |(hook, fragment): (&'a String, &'a Fragment)| {
+        let unit = units.iter().find(|unit| unit.text.code == Some(&fragment.code));
+        let unit = unit.expect("every fragment is opened");
+        let symbol = unit.symbol(&fragment.name);
+        complete(unit, symbol, &[])?;
+        let mut end = End::find(unit, &fragment.name, false)
+            .ok_or_else(|| missing(&unit.place(), "device function", &fragment.name))?;
+        end.signature = end.signature.or(fragment.rust.map(|info| (&info.signature).into()));
+        if let Some(hole) = holes.iter().find(|hole| hole.name == *hook) {
+            hole.check(fragment, end.best())?;
+        }
+        Ok(Callee { hook, fragment, unit, symbol, end })
+    };
+    recipe.fills.iter().map(callee).collect()
 }
 
-pub(super) fn stage<'a>(
-    hole: &Hole,
-    fragment: &Fragment,
-    units: &'a [(&Code, Unit)],
-) -> Result<Prototype<'a>> {
-    let callee = callee(unit_of(units, fragment), fragment)?;
-    hole.check(fragment, callee.best()).and(hole.check(fragment, callee.sized()))?;
-    Ok(callee.prototype)
+/// A stage's prototype, if a fused kernel can be written to call it.
+pub(super) fn stage<'a>(hole: &Hole, callees: &[Callee<'a>]) -> Result<Prototype<'a>> {
+    let callee = callees.iter().find(|callee| callee.hook == hole.name);
+    let Callee { fragment, end, .. } = callee.expect("every stage is filled");
+    hole.check(fragment, end.sized())?;
+    let is_wide = |param: &Parameter| param.array_align.is_none() && param.bytes > 8;
+    if end.prototype.params.iter().chain(&end.prototype.result).any(is_wide) {
+        return refuse(&fragment.name, "a stage passes 16 bytes as an array of `.b8`, not `.b128`");
+    }
+    Ok(end.prototype.clone())
 }
 
-/// Finds the kernel, each hook and each fragment in the PTX, and checks every call between them.
-pub(super) fn pairs<'a>(recipe: &'a Recipe, units: &'a Units) -> Result<Vec<Pair<'a>>> {
-    let (name, module, holes) = (recipe.root.name(), units.kernel.module()?, holes(&recipe.root));
-    let place = format!("the code of {name}");
-    let kernel = end(&module, units.kernel.export(name), true)
-        .ok_or_else(|| missing(&place, "kernel", name))?;
+/// Finds the kernel and each hook in its PTX, and checks the launch and every call.
+pub(super) fn check_kernel<'a>(
+    recipe: &Recipe,
+    unit: &Unit<'a>,
+    callees: &[Callee<'a>],
+) -> Result<()> {
+    let name = unit.text.name;
+    let kernel =
+        End::find(unit, name, true).ok_or_else(|| missing(&unit.place(), "kernel", name))?;
     if let Root::Foreign { signature, .. } = &recipe.root {
         let launch = Interface::Typed(signature.clone());
         [kernel.best(), kernel.sized()]
@@ -105,26 +117,21 @@ pub(super) fn pairs<'a>(recipe: &'a Recipe, units: &'a Units) -> Result<Vec<Pair
             .try_for_each(|found| agree(&launch, found, || format!("kernel {name}")))?;
     }
 
-    let mut pairs = Vec::new();
-    for (hook, fragment) in &recipe.fills {
-        let (unit, export) = (unit_of(&units.fragments, fragment), units.kernel.export(hook));
-        let (callee, hook_symbol) = (callee(unit, fragment)?, export.symbol.clone());
-        if module.find(&hook_symbol).is_some_and(|item| !item.is_extern()) {
-            return Err(JitError::Duplicate { what: "function", name: hook.clone() }.into());
+    for &Callee { hook, fragment, end: ref callee, .. } in callees {
+        if unit.module.find(unit.symbol(hook)).is_some_and(|item| !item.is_extern()) {
+            return Err(JitError::Duplicate { what: "function", name: hook.into() }.into());
         }
-        let (caller, who) = (end(&module, export, false), || describe(fragment, Some(hook)));
-        match (holes.iter().flatten().find(|hole| hole.name == *hook), &caller) {
-            (Some(hole), _) => hole.check(fragment, callee.best())?,
-            (None, Some(caller)) => agree(&caller.best(), &callee.best(), who)?,
-            (None, None) => return Err(missing(&place, "hook", hook)),
+        let (caller, who) = (End::find(unit, hook, false), || describe(fragment, Some(hook)));
+        if let Root::Foreign { .. } = recipe.root {
+            let caller = caller.as_ref().ok_or_else(|| missing(&unit.place(), "hook", hook))?;
+            agree(&caller.best(), &callee.best(), who)?;
         }
         // A Rust kernel that never calls its hook does not declare it either.
         caller.map_or(Ok(()), |caller| agree(&caller.sized(), &callee.sized(), who))?;
-        let (symbol, arity) = (unit.export(&fragment.name).symbol, callee.prototype.params.len());
-        pairs.push(Pair { hook, hook_symbol, fragment, unit, symbol, arity });
     }
 
-    let filled: Vec<_> = pairs.iter().map(|pair| &*pair.hook_symbol).collect();
-    complete(&units.kernel, &module, recipe.root.code(), &units.kernel_symbol(), &filled)?;
-    Ok(pairs)
+    let constants = recipe.rust_constants();
+    let hooks = callees.iter().map(|callee| unit.symbol(callee.hook));
+    let filled: Vec<_> = hooks.chain(constants.iter().map(|(symbol, _)| &**symbol)).collect();
+    complete(unit, unit.symbol(name), &filled)
 }

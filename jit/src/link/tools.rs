@@ -1,6 +1,6 @@
 //! Runs of the compiler and the two linkers, through the cache.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use cuprim_host::runtime_code::{self, LinkOptions, Linker};
 use cuprim_host::{Error, Result};
@@ -10,8 +10,10 @@ use crate::cache::Artifact;
 use crate::toolkit::{CompileJob, Input, LinkJob};
 use crate::{Cpp, Jit, JitError};
 
-/// Has the driver's full version, where its own API gives only CUDA's.
-const DRIVER_VERSION: &str = "/proc/driver/nvidia/version";
+/// Has the driver's full version, where its own API gives only CUDA's. It cannot change while
+/// a process is using the driver.
+static DRIVER_VERSION: LazyLock<Option<Vec<u8>>> =
+    LazyLock::new(|| std::fs::read("/proc/driver/nvidia/version").ok());
 
 pub(super) struct Tools<'a> {
     jit: &'a Jit,
@@ -112,7 +114,7 @@ impl<'a> Tools<'a> {
     }
 
     fn run_driver(&mut self, driver: &dyn Linker, name: &str, ptx: &str) -> Result<Arc<Artifact>> {
-        let version = (driver.driver_version()?, std::fs::read(DRIVER_VERSION).ok());
+        let version = (driver.driver_version()?, &*DRIVER_VERSION);
         let link = || match driver.link(ptx, self.options) {
             Ok(cubin) => Ok(Artifact {
                 code: cubin.bytes,

@@ -1,6 +1,7 @@
 //! Bad source, bad PTX and bad plans.
 
-use cuprim::jit::{Body, Cpp, Entry, Fragment, Jit, JitError};
+use cuprim::Device;
+use cuprim::jit::{Body, Cpp, Entry, Fragment, Jit, JitError, Program, StageArg};
 use cuprim::param::{Slice, SliceMut};
 use cuprim_test_kernels::fragments::{increment, square};
 use cuprim_test_kernels::hooks::apply;
@@ -158,4 +159,22 @@ fn without_the_libraries_the_error_says_what_to_install() {
         std::fs::write(folder.path().join(name), "not a library").unwrap();
     }
     assert_says(Jit::with(settings).libraries(), &["NVRTC", "it does not load"]);
+}
+
+#[test]
+fn a_stage_that_no_call_can_be_written_for_is_refused() -> Outcome {
+    fn compiled(parameter: &str, value: impl StageArg) -> cuprim::Result<Vec<Program>> {
+        let (jit, stream) = (jit(), Device::emulated().stream()?);
+        let mut fusion = jit.fuse(&stream, 1);
+        let source = format!(".address_size 64 .visible .func f(.param {parameter}) {{ ret; }}");
+        fusion.for_each(&ptx("f", &source), (value,))?;
+        fusion.compile(ARCH)
+    }
+    assert_says(compiled(".b32 x", ()), &["a value of no size"]);
+    assert_says(compiled(".b128 x", [0u64; 2]), &["f is refused", "not `.b128`"]);
+    for align in [0, 3] {
+        let parameter = format!(".align {align} .b8 x[4]");
+        assert_says(compiled(&parameter, 0u32), &["has no device function `f`"]);
+    }
+    Ok(())
 }
