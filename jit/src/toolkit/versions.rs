@@ -3,6 +3,9 @@
 /// LTO-IR is promised only within a major version, and only to a linker that is no older.
 pub(super) fn check_versions(nvrtc: (u32, u32), nvjitlink: (u32, u32)) -> Result<(), String> {
     let ((major, minor), (linker_major, linker_minor)) = (nvrtc, nvjitlink);
+    if nvjitlink < (12, 4) {
+        return Err(format!("its version {linker_major}.{linker_minor} is older than CUDA 12.4"));
+    }
     (major == linker_major && minor <= linker_minor).then_some(()).ok_or_else(|| {
         format!("its version {linker_major}.{linker_minor} cannot link what NVRTC {major}.{minor} compiles")
     })
@@ -21,6 +24,7 @@ mod tests {
         assert!(
             check_versions((12, 9), (13, 0)).is_err() && check_versions((13, 0), (12, 9)).is_err()
         );
+        assert!(check_versions((12, 3), (12, 3)).unwrap_err().contains("older than CUDA 12.4"));
         let refusal = check_versions((13, 4), (13, 2)).unwrap_err();
         assert_eq!(refusal, "its version 13.2 cannot link what NVRTC 13.4 compiles");
     }

@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use libloading::Library;
 
 use super::Finding;
+use super::driver::{self, Examined};
 use crate::shell::quoted;
 use crate::tools::{NVCC, Tools};
 
@@ -20,8 +21,7 @@ type Version = (u32, u32);
 const LIBRARIES: [(&str, &str, &str); 2] =
     [("NVRTC", "libnvrtc", "nvrtcVersion"), ("nvJitLink", "libnvJitLink", "nvJitLinkVersion")];
 
-/// `driver` is the newest CUDA that the driver runs.
-pub(super) fn examine(tools: &Tools, driver: Option<Version>) -> Vec<Finding> {
+pub(super) fn examine(tools: &Tools, driver: &Examined) -> Vec<Finding> {
     let root = env::var_os("CUPRIM_CUDA_LIBRARIES").filter(|root| !root.is_empty());
     let found = load_both(root.map(PathBuf::from).as_deref());
     let (mut findings, problems) = (Vec::new(), problems(&found, driver));
@@ -63,13 +63,20 @@ fn version(file: &Path, function: &str) -> Result<Version, libloading::Error> {
     Ok((major, minor))
 }
 
-fn problems(found: &[Loaded; 2], driver: Option<Version>) -> [Option<String>; 2] {
-    let alone = |found: &Loaded| match (found, driver) {
-        (Err(problem), _) => Some(problem.clone()),
-        (Ok((_, (major, _))), Some((runs, _))) if *major > runs => {
-            Some(format!("the driver cannot run what CUDA {major} compiles"))
-        }
-        _ => None,
+/// Why this machine cannot use the libraries of a major version of CUDA.
+fn obstacle(major: u32, driver: &Examined) -> Option<String> {
+    if driver.cuda.is_some_and(|(runs, _)| major > runs) {
+        return Some(format!("the driver cannot run what CUDA {major} compiles"));
+    }
+    let (card_major, card_minor) =
+        driver.oldest_card.filter(|&card| major >= 13 && card < (7, 5))?;
+    Some(format!("CUDA {major} does not compile for compute capability {card_major}.{card_minor}"))
+}
+
+fn problems(found: &[Loaded; 2], driver: &Examined) -> [Option<String>; 2] {
+    let alone = |found: &Loaded| match found {
+        Err(problem) => Some(problem.clone()),
+        Ok((_, (major, _))) => obstacle(*major, driver),
     };
     let together = match found {
         [Ok((_, nvrtc)), Ok((_, nvjitlink))] => versions::check_versions(*nvrtc, *nvjitlink).err(),
@@ -78,16 +85,17 @@ fn problems(found: &[Loaded; 2], driver: Option<Version>) -> [Option<String>; 2]
     [alone(&found[0]), alone(&found[1]).or(together)]
 }
 
-fn mend(tools: &Tools, driver: Option<Version>) -> String {
-    let needs_12 = driver.is_some_and(|(major, _)| major < 13);
-    let own = tools.installed(NVCC.name, NVCC.packages).filter(|_| !needs_12);
-    own.map(|prefix| format!("export CUPRIM_CUDA_LIBRARIES={}", quoted(&prefix))).unwrap_or_else(
-        || {
-            let version = if needs_12 { "12.9" } else { "13.0" };
-            format!(
-                "micromamba create -y -p ~/nvrtc -c conda-forge cuda-nvrtc={version} \
-             libnvjitlink={version} && export CUPRIM_CUDA_LIBRARIES=~/nvrtc"
-            )
-        },
+fn mend(tools: &Tools, driver: &Examined) -> String {
+    if obstacle(12, driver).is_some() {
+        return format!("first a driver of 525 or later: {}", driver::INSTALL);
+    }
+    let needs_12 = obstacle(13, driver).is_some();
+    if let Some(prefix) = tools.installed(NVCC.name, NVCC.packages).filter(|_| !needs_12) {
+        return format!("export CUPRIM_CUDA_LIBRARIES={}", quoted(&prefix));
+    }
+    let version = if needs_12 { "12.9" } else { "13.0" };
+    format!(
+        "micromamba create -y -p ~/nvrtc -c conda-forge cuda-nvrtc={version} \
+         libnvjitlink={version} && export CUPRIM_CUDA_LIBRARIES=~/nvrtc"
     )
 }

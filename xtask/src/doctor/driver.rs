@@ -13,10 +13,12 @@ const DRIVER_MISMATCH: u32 = 803;
 
 /// That of driver 470, the first to read PTX 7.4.
 const OLDEST_CUDA: (u32, u32) = (11, 4);
-const OLDEST_CAPABILITY: (c_int, c_int) = (7, 0);
+const OLDEST_CAPABILITY: Capability = (7, 0);
 
-const INSTALL: &str =
+pub(super) const INSTALL: &str =
     "sudo apt install nvidia-driver (Debian), or sudo ubuntu-drivers install (Ubuntu)";
+
+type Capability = (c_int, c_int);
 
 /// The driver's numbers for them.
 #[derive(Clone, Copy)]
@@ -38,6 +40,8 @@ pub(super) struct Examined {
     pub(super) findings: Vec<Finding>,
     /// The newest CUDA that the driver runs, if it works.
     pub(super) cuda: Option<(u32, u32)>,
+    /// The lowest compute capability among the devices that cuprim can use.
+    pub(super) oldest_card: Option<Capability>,
 }
 
 pub(super) fn examine() -> Examined {
@@ -49,10 +53,11 @@ pub(super) fn examine() -> Examined {
             } else {
                 Finding::found("driver", text)
             }];
-            findings.extend(driver.devices());
-            Examined { findings, cuda: Some(cuda) }
+            let (devices, usable): (Vec<_>, Vec<_>) = driver.devices().into_iter().unzip();
+            findings.extend(devices);
+            Examined { findings, cuda: Some(cuda), oldest_card: usable.into_iter().flatten().min() }
         }
-        Err(gap) => Examined { findings: vec![gap], cuda: None },
+        Err(gap) => Examined { findings: vec![gap], cuda: None, oldest_card: None },
     }
 }
 
@@ -111,13 +116,14 @@ impl Driver {
         Ok(())
     }
 
-    fn devices(&self) -> Vec<Finding> {
+    /// Each with its capability, if cuprim can use it.
+    fn devices(&self) -> Vec<(Finding, Option<Capability>)> {
         let mut count = 0;
         // SAFETY: the signature is the driver's, and the result has a valid place.
         let counted =
             self.check(unsafe { status!(self, cuDeviceGetCount(&mut count => *mut c_int)) });
         if counted.is_err() || count == 0 {
-            return vec![match std::env::var("CUDA_VISIBLE_DEVICES") {
+            let gap = match std::env::var("CUDA_VISIBLE_DEVICES") {
                 Ok(visible) => Finding::gap(
                     "devices",
                     format!("none, with CUDA_VISIBLE_DEVICES set to {visible:?}"),
@@ -128,19 +134,20 @@ impl Driver {
                     "the driver sees none",
                     "nvidia-smi -L lists the cards; a container needs `--gpus all`",
                 ),
-            }];
+            };
+            return vec![(gap, None)];
         }
         let examine = |ordinal| {
             let subject = format!("device {ordinal}");
             self.device(ordinal, &subject).unwrap_or_else(|error| {
                 let mend = format!("nvidia-smi -q -i {ordinal}, which says what is wrong");
-                Finding::gap(subject, format!("it does not answer: {error}"), mend)
+                (Finding::gap(subject, format!("it does not answer: {error}"), mend), None)
             })
         };
         (0..count).map(examine).collect()
     }
 
-    fn device(&self, ordinal: c_int, subject: &str) -> Result<Finding> {
+    fn device(&self, ordinal: c_int, subject: &str) -> Result<(Finding, Option<Capability>)> {
         use Attribute::*;
 
         let (mut device, mut name, mut memory) = (0, [0_u8; 256], 0);
@@ -171,7 +178,8 @@ impl Driver {
         );
         if capability < OLDEST_CAPABILITY {
             let mend = "export CUDA_VISIBLE_DEVICES=N, for a card N of capability 7.0 or later";
-            return Ok(Finding::gap(subject, format!("{heading}\nit is too old for cuprim"), mend));
+            let text = format!("{heading}\nit is too old for cuprim");
+            return Ok((Finding::gap(subject, text, mend), None));
         }
         let has = |attribute| get(attribute).map(|value| if value == 0 { "no" } else { "yes" });
         let text = format!(
@@ -189,6 +197,6 @@ impl Driver {
             has(MemoryPools)?,
             has(CooperativeLaunch)?,
         );
-        Ok(Finding::found(subject, text))
+        Ok((Finding::found(subject, text), Some(capability)))
     }
 }

@@ -44,10 +44,11 @@ pub fn run(tools: &Tools) -> ExitCode {
     let driver = driver::examine();
     let mut building = rust::examine(tools);
     building.push(toolkit::examine(tools));
+    let cpp = cpp::examine(tools, &driver);
     let sections = [
         ("To build with the `cuda` feature", building),
         ("To run on a GPU", driver.findings),
-        ("To compile CUDA C++ at run time", cpp::examine(tools, driver.cuda)),
+        ("To compile CUDA C++ at run time", cpp),
     ];
     let mut gaps = 0;
     for (purpose, findings) in &sections {

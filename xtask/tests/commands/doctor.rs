@@ -135,6 +135,11 @@ fn the_cpp_libraries_must_load_and_suit_each_other_and_the_driver() {
     let too_new = ["the driver cannot run what CUDA 13 compiles", "cuda-nvrtc=12.9"];
     machine.reports(&[("CUDA", "12040")], 2, &too_new);
     machine.reports(&[("CUDA", "12040"), ("NVRTC", "129"), ("NVJITLINK", "129")], 0, &[]);
+    machine.reports(&[("CUDA", "11080")], 2, &["ok driver", "mend: first a driver of 525"]);
+    let volta = ["CUDA 13 does not compile for compute capability 7.0", "cuda-nvrtc=12.9"];
+    machine.reports(&[("CARD", "70")], 2, &volta);
+    machine.reports(&[("CARD", "70"), ("NVRTC", "129"), ("NVJITLINK", "129")], 0, &[]);
+    machine.reports(&[("NVRTC", "123"), ("NVJITLINK", "123")], 1, &["older than CUDA 12.4"]);
     // With no folder named, the usual places are searched.
     let usual = [("CUPRIM_CUDA_LIBRARIES", "")];
     machine.reports(&usual, 0, &["ok NVRTC 13.0, HOME/cuda/lib64/libnvrtc.so.13"]);

@@ -29,8 +29,9 @@ int cuDeviceGetName(char *name, int len, int device) { return snprintf(name, len
 int cuDeviceTotalMem_v2(size_t *bytes, int device) { return *bytes = (size_t)49 << 29, 0; }
 
 int cuDeviceGetAttribute(int *value, int attribute, int device) {
-  static const int values[116] = {
-      [1] = 1024,     [8] = 48 << 10, [16] = 84,       [39] = 1536, [75] = 8,  [76] = 6,
+  int card = setting("CARD", 86);
+  const int values[116] = {
+      [1] = 1024,     [8] = 48 << 10, [16] = 84,       [39] = 1536, [75] = card / 10, [76] = card % 10,
       [81] = 100 << 10, [95] = 1,     [97] = 99 << 10, [106] = 16,  [115] = 0,
   };
   return *value = device == 11 && attribute == 75 ? 6 : values[attribute], 0;
