@@ -6,15 +6,15 @@
 //! }
 //! ```
 //!
-//! That package also depends on `cuprim` and on the kernel crate, and has one line,
-//! `cuprim::include_kernels!();`. Without cuprim's `cuda` feature nothing is compiled, and nothing
-//! need be installed. With it the one requirement is Rust's `rust-src` component, and the build
-//! warns if the compiler is not one that cuprim has been tried with.
+//! That package also depends on the kernel crate and on `cuprim`, at this crate's version, and has
+//! one line, `cuprim::include_kernels!();`. Without cuprim's `cuda` feature nothing is compiled, and
+//! nothing need be installed. With it the one requirement is Rust's `rust-src` component, and the
+//! build warns if the compiler is not one that cuprim has been tried with.
 //!
 //! | Variable | Meaning |
 //! |---|---|
 //! | `RUST_SRC_PATH` | The `library` folder of `rust-src`, if it is not in the sysroot. |
-//! | `CUPRIM_BUILD_CACHE` | Where to keep `core` and all else that is built for the GPU. |
+//! | `CUPRIM_BUILD_CACHE` | An absolute path at which to keep `core` and all else that is built for the GPU. |
 
 mod compiler;
 mod error;
@@ -26,10 +26,12 @@ use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
+// The hidden items are for this repository's own commands, and may change in any release.
 #[doc(hidden)]
 pub use compiler::Compiler;
 pub use error::Error;
 use error::{Context, Result};
+#[doc(hidden)]
 pub use toolchain::{Arch, Toolchain};
 use wrapper::Wrapper;
 
@@ -60,7 +62,7 @@ impl Builder {
         Self { default_features: false, ..self }
     }
 
-    /// Compiles every kernel for every [`Arch`], and tells cargo which files that depends on.
+    /// Compiles every kernel for sm_70 and sm_80, and tells cargo which files that depends on.
     pub fn build(self) -> Result<(), Error> {
         let out = PathBuf::from(build_variable("OUT_DIR")?);
         let mut rows = String::new();

@@ -80,13 +80,13 @@ pub struct Toolchain {
 
 impl Toolchain {
     /// Finds `rust-src`, and builds `core` from it unless the cache has it for this compiler.
-    pub fn find() -> Result<Self, Error> {
+    pub(crate) fn find() -> Result<Self> {
         let library = Compiler::find()?.rust_src()?;
-        let cache = env::var_os("CUPRIM_BUILD_CACHE").map_or(env!("OUT_DIR").into(), PathBuf::from);
-        Self::at(&library, &cache)
+        let cache = env::var_os("CUPRIM_BUILD_CACHE").filter(|path| !path.is_empty());
+        Self::at(&library, &cache.map_or(env!("OUT_DIR").into(), PathBuf::from))
     }
 
-    /// Like [`find`](Self::find), given `rust-src`'s `library` folder and a folder for the cache.
+    /// The same, given `rust-src`'s `library` folder and a folder for the cache.
     pub fn at(library: &Path, root: &Path) -> Result<Self, Error> {
         let (core, compiler) = (core_source(library)?, Compiler::find()?);
         let key = blake3::hash(format!("{}{FLAGS:?}", compiler.identity).as_bytes());
