@@ -2,7 +2,8 @@
 //!
 //! A file is a BLAKE3 checksum, keyed with the entry's key, of the rest; the wall time in
 //! nanoseconds and the lengths of the symbol and the log, as little-endian `u64`; and then the
-//! symbol, the log and the code. The format's version is in the folder's name.
+//! symbol, the log and the code. The format's version is in the folder's name, and must be raised
+//! for any change to this layout, or to what a tool is given that its key leaves out.
 
 use std::fs::{self, DirBuilder, File, Metadata};
 use std::io::{self, Read, Write};

@@ -142,3 +142,60 @@ impl Cache {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+    use std::process::{Command, Stdio};
+    use std::{env, fs};
+
+    use super::*;
+    use crate::toolkit::{Input, LinkJob};
+
+    const ENTRIES: u8 = 40;
+
+    fn cache(folder: &Path) -> Cache {
+        Cache::new(&Settings { cache_folder: Some(folder.into()), ..Settings::default() })
+    }
+
+    /// Asks for every entry, and gives the number of builds and of disk hits.
+    fn fetch_all(cache: &Cache) -> (u64, u64) {
+        for number in 0..ENTRIES {
+            let (text, code) = (number.to_string(), vec![number; 20_000]);
+            let job = LinkJob { inputs: vec![Input::Ptx(&text)], options: vec![], to_ptx: false };
+            let link = || Ok(Artifact { code: code.clone(), ..Artifact::default() });
+            assert_eq!(cache.artifact(("linker", "k"), &job, link).unwrap().code, code);
+        }
+        (cache.stats().builds, cache.stats().disk_hits)
+    }
+
+    #[test]
+    fn processes_that_write_at_once_leave_entries_that_another_finds() {
+        const FOLDER: &str = "CUPRIM_TEST_WRITES_TO";
+        if let Some(folder) = env::var_os(FOLDER) {
+            let (builds, hits) = fetch_all(&cache(folder.as_ref()));
+            return assert_eq!(builds + hits, ENTRIES.into());
+        }
+        let folder = tempfile::tempdir().unwrap();
+        let mut again = Command::new(env::current_exe().unwrap());
+        again.arg("processes_that_write_at_once").env(FOLDER, folder.path()).stdout(Stdio::piped());
+        for writer in [(); 3].map(|()| again.spawn()) {
+            let output = writer.unwrap().wait_with_output().unwrap();
+            assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));
+        }
+        assert_eq!(fetch_all(&cache(folder.path())), (0, ENTRIES.into()));
+        assert_eq!(fs::read_dir(folder.path().join("jit-v1")).unwrap().count(), ENTRIES.into());
+    }
+
+    #[test]
+    fn another_versions_entries_are_neither_read_nor_removed() {
+        let folder = tempfile::tempdir().unwrap();
+        fetch_all(&cache(folder.path()));
+        let other = folder.path().join("jit-v2");
+        fs::rename(folder.path().join("jit-v1"), &other).unwrap();
+        let cache = cache(folder.path());
+        assert_eq!(fetch_all(&cache), (ENTRIES.into(), 0));
+        cache.clear_disk().unwrap();
+        assert_eq!(fs::read_dir(other).unwrap().count(), ENTRIES.into());
+    }
+}

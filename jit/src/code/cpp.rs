@@ -90,7 +90,8 @@ impl Cpp {
     }
 
     /// A folder of headers, such as the toolkit's `include`. Each use lists the folder, and a file
-    /// with a new size or time means a new compilation.
+    /// with a new size or time means a new compilation. A file outside it, reached through `..`, is
+    /// watched only if its own folder is given too.
     pub fn header_folder(mut self, folder: impl Into<PathBuf>) -> Self {
         self.folders.push(folder.into());
         self
