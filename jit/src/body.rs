@@ -5,7 +5,7 @@ use std::fmt::{self, Write};
 use cuprim_device::Number;
 use cuprim_device::abi::Access;
 use cuprim_host::runtime_code::{MAX_PARAMS, RawArgs, RawView, Untyped};
-use cuprim_host::{AsView, AsViewMut, Device, Error, Function, LaunchShape, Result, Stream};
+use cuprim_host::{Device, Error, Function, LaunchShape, Result, Stream, View, ViewMut};
 
 use crate::code::{Code, refuse, text};
 use crate::link::Root;
@@ -44,7 +44,7 @@ impl fmt::Display for Form {
 /// A C++ kernel for which only the body is written, compiled for arrays of fixed shapes.
 ///
 /// An input `x` is a `const T*` in the body, and an output a `T*`. Each comes with the constants
-/// `x_ndim`, `x_dims[]` and `x_len`.
+/// `x_ndim`, `x_dims[]` and `x_len`. The emulator cannot run C++, so this example needs a GPU.
 ///
 /// ```no_run
 /// use cuprim::jit::{Body, Jit, Operand};
@@ -200,17 +200,14 @@ impl<'a> Operand<'a> {
         Self { form, bytes: memory.address.to_ne_bytes().into(), memory: Some(memory) }
     }
 
-    /// Memory to read, and the shape that it has.
-    pub fn input<T: Number>(memory: &'a impl AsView<Item = T>, shape: &[usize]) -> Self {
-        Self::array(Form::of::<T>(Access::Pointer, shape), RawView::reading(memory.as_view()))
+    /// A view or `&` a buffer to read, and the shape that it has.
+    pub fn input<T: Number>(memory: impl Into<View<'a, T>>, shape: &[usize]) -> Self {
+        Self::array(Form::of::<T>(Access::Pointer, shape), RawView::reading(memory.into()))
     }
 
-    /// Memory to write, and the shape that it has.
-    pub fn output<T: Number>(memory: &'a mut impl AsViewMut<Item = T>, shape: &[usize]) -> Self {
-        Self::array(
-            Form::of::<T>(Access::PointerMut, shape),
-            RawView::writing(memory.as_view_mut()),
-        )
+    /// A mutable view or `&mut` a buffer to write, and the shape that it has.
+    pub fn output<T: Number>(memory: impl Into<ViewMut<'a, T>>, shape: &[usize]) -> Self {
+        Self::array(Form::of::<T>(Access::PointerMut, shape), RawView::writing(memory.into()))
     }
 
     /// A value.

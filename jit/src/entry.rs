@@ -15,9 +15,11 @@ use crate::{Cpp, name};
 /// tuple `P`. Any function that it declares and does not define is a hook.
 ///
 /// `P` is checked against the code: against C++ by type, and otherwise by size. The functions that
-/// make one are `unsafe`, and have one contract: in every launch, with whatever constants and
-/// fragments it is given, the code touches only the memory that its parameters lend it, and writes
-/// only through those that can write.
+/// make one are `unsafe`, and have one contract: in every launch, with the constants and fragments
+/// that it is given, the code touches only the memory that its parameters lend it, writes only
+/// through those that can write, and passes each fragment valid arguments of the fragment's types.
+///
+/// The emulator cannot run any of these languages, so this example needs a GPU.
 ///
 /// ```no_run
 /// use cuprim::jit::{Entry, Jit};
@@ -39,7 +41,7 @@ use crate::{Cpp, name};
 /// ```
 #[derive(Debug)]
 pub struct Entry<P> {
-    root: Root,
+    pub(crate) root: Root,
     marker: PhantomData<fn(P) -> P>,
 }
 
@@ -82,7 +84,7 @@ impl<P: Params> Entry<P> {
 }
 
 /// What a plan can start from: the name of a `#[kernel]`, or `&` an [`Entry`].
-pub trait AsEntry {
+pub trait AsEntry: sealed::Sealed {
     /// The [kinds](cuprim_device::param) of the parameters that a launch passes, as a tuple.
     type Params;
 
@@ -94,17 +96,28 @@ impl<P> Entry<P> {
     fn rust(info: &'static KernelInfo) -> Self {
         Self { root: Root::Rust(info.into()), marker: PhantomData }
     }
+}
 
-    pub(crate) fn into_root(self) -> Root {
-        self.root
+impl<P> Clone for Entry<P> {
+    fn clone(&self) -> Self {
+        Self { root: self.root.clone(), marker: PhantomData }
     }
 }
+
+mod sealed {
+    pub trait Sealed {}
+}
+
+impl<P> sealed::Sealed for &Entry<P> {}
+impl<P> sealed::Sealed for Kernel<P> {}
+impl<P> sealed::Sealed for Unlinked<P> {}
+impl<K: AsEntry, F: Fn(Describe<'static>) -> K> sealed::Sealed for F {}
 
 impl<P> AsEntry for &Entry<P> {
     type Params = P;
 
     fn entry(self) -> Entry<P> {
-        Entry { root: self.root.clone(), marker: PhantomData }
+        self.clone()
     }
 }
 

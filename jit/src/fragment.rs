@@ -7,7 +7,8 @@ use cuprim_device::abi::{Describe, FragmentInfo, RustFragment};
 use cuprim_host::Result;
 
 use crate::code::Code;
-use crate::{Cpp, Jit, name};
+use crate::registry::Registry;
+use crate::{Cpp, name};
 
 /// A device function in C++, PTX or LTO-IR. A Rust one is made with `#[fragment]`, and needs none
 /// of this. Clones are cheap.
@@ -15,9 +16,21 @@ use crate::{Cpp, Jit, name};
 /// Values are passed as CUDA C passes them, so a struct is `#[repr(C)]` on the Rust side. [`Cpp`]
 /// has the types for slices and spans, which in PTX are 16 bytes: an address and a length.
 ///
-/// The functions that make one are `unsafe`, and have one contract: whatever arguments its
-/// signature allows, the code touches only the memory that they lend it, and writes only through
-/// those that can write.
+/// The functions that make one are `unsafe`, and have one contract: in every call that is made to
+/// it, the code touches only the memory that its arguments lend it, and writes only through those
+/// that can write. That promise covers what the checks cannot see, such as a span given to PTX that
+/// expects another element type, or a block that is too large for its `__shared__` array.
+///
+/// ```
+/// use cuprim::jit::{Cpp, Fragment, Jit};
+///
+/// let source = Cpp::new("__device__ double hinge(double x) { return max(0.0, margin - x); }");
+/// // SAFETY: it touches no memory.
+/// let hinge = unsafe { Fragment::cpp("hinge", source.constant("margin", 1.0)) }?;
+/// // Nothing is compiled until a plan or a fusion uses it.
+/// Jit::new().register("hinge", &hinge)?;
+/// # Ok::<(), cuprim::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Fragment {
     pub(crate) code: Code,
@@ -78,19 +91,19 @@ impl Fragment {
 }
 
 /// Something that names a fragment: the name of a `#[fragment]`, `&` a [`Fragment`], or a string
-/// that was given to [`Jit::register`].
+/// that was given to [`Jit::register`](crate::Jit::register).
 pub trait AsFragment: sealed::AsFragment {}
 
 impl<F: sealed::AsFragment> AsFragment for F {}
 
 pub(crate) mod sealed {
     pub trait AsFragment {
-        fn resolve(self, jit: &super::Jit) -> super::Result<super::Fragment>;
+        fn resolve(self, registry: &super::Registry) -> super::Result<super::Fragment>;
     }
 }
 
 impl<F: Fn(Describe<'static>) -> RustFragment> sealed::AsFragment for F {
-    fn resolve(self, _: &Jit) -> Result<Fragment> {
+    fn resolve(self, _: &Registry) -> Result<Fragment> {
         let info = RustFragment::of(self).info();
         let address = std::ptr::from_ref(info).addr();
         Ok(Fragment {
@@ -104,19 +117,19 @@ impl<F: Fn(Describe<'static>) -> RustFragment> sealed::AsFragment for F {
 }
 
 impl sealed::AsFragment for &Fragment {
-    fn resolve(self, _: &Jit) -> Result<Fragment> {
+    fn resolve(self, _: &Registry) -> Result<Fragment> {
         Ok(self.clone())
     }
 }
 
 impl sealed::AsFragment for &str {
-    fn resolve(self, jit: &Jit) -> Result<Fragment> {
-        jit.registered(self)
+    fn resolve(self, registry: &Registry) -> Result<Fragment> {
+        registry.find(self)
     }
 }
 
 impl sealed::AsFragment for &String {
-    fn resolve(self, jit: &Jit) -> Result<Fragment> {
-        jit.registered(self)
+    fn resolve(self, registry: &Registry) -> Result<Fragment> {
+        registry.find(self)
     }
 }

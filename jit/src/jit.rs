@@ -1,9 +1,7 @@
 //! The compiler's handle: its settings, its registry of fragments and its cache.
 
-use std::collections::HashMap;
-use std::collections::hash_map::Entry;
 use std::path::PathBuf;
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::Arc;
 use std::{env, fmt, io};
 
 use cuprim_host::memory::{GIB, MIB};
@@ -11,10 +9,20 @@ use cuprim_host::runtime_code::{self, LinkOptions};
 use cuprim_host::{Device, Result};
 
 use crate::cache::Cache;
+use crate::registry::Registry;
 use crate::toolkit::Toolkit;
-use crate::{AsFragment, CacheStats, Fragment, JitError, Libraries};
+use crate::{AsFragment, CacheStats, Libraries};
 
 /// The settings of a [`Jit`], for [`Jit::with`].
+///
+/// ```
+/// use cuprim::jit::{Jit, Settings};
+///
+/// let mut settings = Settings::default();
+/// settings.cache_folder = None;
+/// let jit = Jit::with(settings);
+/// assert_eq!(jit.stats().builds, 0);
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Settings {
@@ -47,7 +55,7 @@ impl Default for Settings {
 struct Inner {
     cache: Cache,
     toolkit: Toolkit,
-    registry: RwLock<HashMap<String, Fragment>>,
+    registry: Registry,
 }
 
 /// A run-time compiler, for any number of devices and threads. Clones are cheap and share
@@ -70,27 +78,33 @@ impl Jit {
     /// With these settings.
     pub fn with(settings: Settings) -> Self {
         let (cache, toolkit) = (Cache::new(&settings), Toolkit::new(settings.libraries));
-        Self(Arc::new(Inner { cache, toolkit, registry: RwLock::default() }))
+        Self(Arc::new(Inner { cache, toolkit, registry: Registry::new() }))
     }
 
     /// Gives a fragment a name, by which plans and fusions can then ask for it.
+    ///
+    /// ```
+    /// use cuprim::{Device, Sum, jit::Jit};
+    /// use cuprim_device::prelude::*;
+    ///
+    /// #[fragment]
+    /// fn absolute(x: f64) -> f64 {
+    ///     x.max(-x)
+    /// }
+    ///
+    /// let (jit, stream) = (Jit::new(), Device::emulated().stream()?);
+    /// jit.register("l1", absolute)?;
+    ///
+    /// let (residuals, mut loss) = (stream.upload(&[3.0, -4.0])?, stream.scalar(0.0)?);
+    /// let mut fusion = jit.fuse(&stream, 2);
+    /// let residual = fusion.input(&residuals);
+    /// fusion.map_reduce(&mut loss, "l1", (residual,), 0.0, Sum)?;
+    /// fusion.complete()?;
+    /// assert_eq!(stream.get(&loss)?, 7.0);
+    /// # Ok::<(), cuprim::Error>(())
+    /// ```
     pub fn register(&self, name: &str, fragment: impl AsFragment) -> Result<()> {
-        let fragment = fragment.resolve(self)?;
-        match self.0.registry.write().unwrap_or_else(PoisonError::into_inner).entry(name.into()) {
-            Entry::Vacant(entry) => entry.insert(fragment),
-            Entry::Occupied(_) => {
-                return Err(JitError::Duplicate { what: "fragment", name: name.into() }.into());
-            }
-        };
-        Ok(())
-    }
-
-    pub(crate) fn registered(&self, name: &str) -> Result<Fragment> {
-        let registry = self.0.registry.read().unwrap_or_else(PoisonError::into_inner);
-        registry.get(name).cloned().ok_or_else(|| {
-            JitError::Missing { place: "the registry".into(), what: "fragment", name: name.into() }
-                .into()
-        })
+        self.registry().add(name, fragment.resolve(self.registry())?)
     }
 
     /// Loads NVRTC and nvJitLink and describes them, or says why C++ cannot be used.
@@ -125,6 +139,10 @@ impl Jit {
 
     pub(crate) fn cache(&self) -> &Cache {
         &self.0.cache
+    }
+
+    pub(crate) fn registry(&self) -> &Registry {
+        &self.0.registry
     }
 
     pub(crate) fn toolkit(&self) -> &Toolkit {

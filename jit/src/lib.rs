@@ -43,6 +43,7 @@ mod jit;
 mod link;
 mod name;
 mod plan;
+mod registry;
 mod signature;
 mod toolkit;
 

@@ -21,7 +21,7 @@ pub struct Plan<P> {
 impl Jit {
     /// Starts a plan for a kernel.
     pub fn plan<E: AsEntry>(&self, kernel: E) -> Plan<E::Params> {
-        Plan::new(self, kernel.entry().into_root())
+        Plan::new(self, kernel.entry().root)
     }
 }
 
@@ -32,7 +32,7 @@ impl<P> Plan<P> {
 
     /// Fills a hook. Each must be filled once.
     pub fn fill(mut self, hook: &str, fragment: impl AsFragment) -> Self {
-        let filled = fragment.resolve(&self.jit).and_then(|fragment| {
+        let filled = fragment.resolve(self.jit.registry()).and_then(|fragment| {
             let twice = || JitError::Duplicate { what: "hook", name: hook.into() }.into();
             self.recipe.fills.insert(hook.into(), fragment).map_or(Ok(()), |_| Err(twice()))
         });

@@ -201,3 +201,16 @@ impl fmt::Display for Interface<'_> {
         result.map_or(Ok(()), |result| write!(formatter, " -> {result}"))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_void_takes_any_element() {
+        let [given, empty] =
+            [Type::of::<f64>(), Type::of::<()>()].map(|ty| ty.with(Access::Pointer));
+        let void = Type::from_cpp([4, 0, 0, 1]).unwrap();
+        assert_eq!([given.suits(&void), given.suits(&empty)], [true, false]);
+    }
+}

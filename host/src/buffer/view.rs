@@ -226,3 +226,28 @@ impl<V: AsViewMut> AsViewMut for &mut V {
         V::as_view_mut(self)
     }
 }
+
+// For what keeps a view after the call that is given it, as a fusion does.
+impl<'a, V: AsView> From<&'a V> for View<'a, V::Item> {
+    fn from(memory: &'a V) -> Self {
+        V::as_view(memory)
+    }
+}
+
+impl<'a, V: AsView> From<&'a mut V> for View<'a, V::Item> {
+    fn from(memory: &'a mut V) -> Self {
+        V::as_view(memory)
+    }
+}
+
+impl<'a, T> From<ViewMut<'a, T>> for View<'a, T> {
+    fn from(view: ViewMut<'a, T>) -> Self {
+        view.0
+    }
+}
+
+impl<'a, V: AsViewMut> From<&'a mut V> for ViewMut<'a, V::Item> {
+    fn from(memory: &'a mut V) -> Self {
+        V::as_view_mut(memory)
+    }
+}

@@ -10,7 +10,8 @@ use cuprim_kernels::operators;
 
 use crate::constant::Value;
 use crate::fragment::sealed::AsFragment as _;
-use crate::{AsFragment, Constant, Fragment, Jit};
+use crate::registry::Registry;
+use crate::{AsFragment, Constant, Fragment};
 
 /// An array of some fusion.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -136,12 +137,12 @@ tuples! { (A a) (B b) (C c) (D d) (E e) (F f) (G g) (H h) (I i) (J j) (K k) (L l
 /// fragment that takes two `T` and returns one. It must be associative, but need not be commutative.
 pub trait Operator<T> {
     #[doc(hidden)]
-    fn fragment(self, jit: &Jit) -> Result<Fragment>;
+    fn fragment(self, registry: &Registry) -> Result<Fragment>;
 }
 
 impl<T, F: AsFragment> Operator<T> for F {
-    fn fragment(self, jit: &Jit) -> Result<Fragment> {
-        self.resolve(jit)
+    fn fragment(self, registry: &Registry) -> Result<Fragment> {
+        self.resolve(registry)
     }
 }
 
@@ -151,8 +152,8 @@ macro_rules! ready_made {
     };
     ($operator:ident: $fragment:ident for $($type:ty),*) => {$(
         impl Operator<$type> for $operator {
-            fn fragment(self, jit: &Jit) -> Result<Fragment> {
-                operators::$fragment::<$type>.resolve(jit)
+            fn fragment(self, registry: &Registry) -> Result<Fragment> {
+                operators::$fragment::<$type>.resolve(registry)
             }
         }
     )*};

@@ -18,14 +18,14 @@ use std::marker::PhantomData;
 pub use args::{Array, Operator, Part, StageArg, StageArgs};
 use bytemuck::Pod;
 use cuprim_host::runtime_code::RawView;
-use cuprim_host::{AsView, AsViewMut, Result, Stream};
+use cuprim_host::{Result, Stream, View, ViewMut};
 pub(crate) use kernel::FusedKernel;
 pub use report::{Cut, CutReason, FusionReport};
 
 use self::args::{Arg, Handle};
 use self::record::{Fold, Home, Recording};
 use crate::signature::Type;
-use crate::{AsFragment, Constant, Jit, Program};
+use crate::{AsFragment, Constant, Jit, Program, Target};
 
 /// Steps over arrays of one length, recorded so that they can run as one kernel. From [`Jit::fuse`].
 ///
@@ -89,14 +89,14 @@ impl<'a> Fusion<'a> {
         Array { handle: self.recording.array(Type::of::<T>(), home), marker: PhantomData }
     }
 
-    /// Memory that stages only read. The same memory given twice is one array.
-    pub fn input<T: Pod>(&mut self, memory: &'a impl AsView<Item = T>) -> Array<T> {
-        self.array(Home::Input(RawView::reading(memory.as_view())))
+    /// A view or `&` a buffer, which stages only read. The same memory given twice is one array.
+    pub fn input<T: Pod>(&mut self, memory: impl Into<View<'a, T>>) -> Array<T> {
+        self.array(Home::Input(RawView::reading(memory.into())))
     }
 
-    /// Memory that stages write, and may read.
-    pub fn output<T: Pod>(&mut self, memory: &'a mut impl AsViewMut<Item = T>) -> Array<T> {
-        self.array(Home::Output(RawView::writing(memory.as_view_mut())))
+    /// A mutable view or `&mut` a buffer, which stages write, and may read.
+    pub fn output<T: Pod>(&mut self, memory: impl Into<ViewMut<'a, T>>) -> Array<T> {
+        self.array(Home::Output(RawView::writing(memory.into())))
     }
 
     /// An intermediate, which starts as zeros and is not wanted afterwards. Within one kernel it
@@ -118,7 +118,7 @@ impl<'a> Fusion<'a> {
         args: impl StageArgs,
     ) -> Result<()> {
         self.recording.stage(
-            Some((stage.resolve(self.jit)?, args.args())),
+            Some((stage.resolve(self.jit.registry())?, args.args())),
             Some(output.handle),
             None,
         )
@@ -126,25 +126,30 @@ impl<'a> Fusion<'a> {
 
     /// Records a stage that returns nothing, and writes through tiles or whole arrays.
     pub fn for_each(&mut self, stage: impl AsFragment, args: impl StageArgs) -> Result<()> {
-        self.recording.stage(Some((stage.resolve(self.jit)?, args.args())), None, None)
+        self.recording.stage(Some((stage.resolve(self.jit.registry())?, args.args())), None, None)
     }
 
     fn fold<T: Pod>(
         &self,
-        result: &'a mut impl AsViewMut<Item = T>,
+        result: impl Into<ViewMut<'a, T>>,
         source: Handle,
         initial: T,
         op: impl Operator<T>,
     ) -> Result<Fold<'a>> {
-        let result = RawView::writing(result.as_view_mut());
-        Ok(Fold { source, operator: op.fragment(self.jit)?, initial: initial.value(), result })
+        let result = RawView::writing(result.into());
+        Ok(Fold {
+            source,
+            operator: op.fragment(self.jit.registry())?,
+            initial: initial.value(),
+            result,
+        })
     }
 
     /// Records the reduction of `initial` and then every element, in order, into a scalar or a view
     /// of one element. The grouping depends on the length and the stages, and on nothing else.
     pub fn reduce<T: Pod>(
         &mut self,
-        result: &'a mut impl AsViewMut<Item = T>,
+        result: impl Into<ViewMut<'a, T>>,
         array: Array<T>,
         initial: T,
         op: impl Operator<T>,
@@ -156,7 +161,7 @@ impl<'a> Fusion<'a> {
     /// Like [`reduce`](Self::reduce), on `stage(args)`, as one stage.
     pub fn map_reduce<T: Pod>(
         &mut self,
-        result: &'a mut impl AsViewMut<Item = T>,
+        result: impl Into<ViewMut<'a, T>>,
         stage: impl AsFragment,
         args: impl StageArgs,
         initial: T,
@@ -165,7 +170,7 @@ impl<'a> Fusion<'a> {
         let mapped = self.private::<T>().handle;
         let fold = self.fold(result, mapped, initial, op)?;
         self.recording.stage(
-            Some((stage.resolve(self.jit)?, args.args())),
+            Some((stage.resolve(self.jit.registry())?, args.args())),
             Some(mapped),
             Some(fold),
         )
@@ -181,12 +186,12 @@ impl<'a> Fusion<'a> {
         run::run(self.jit, self.stream, &self.recording, false)
     }
 
-    /// The kernels that [`complete`](Self::complete) would run, built for an architecture such as
-    /// `90`. It needs nvJitLink, but no GPU.
-    pub fn compile(&self, arch: u32) -> Result<Vec<Program>> {
-        let schedule = schedule::schedule(&self.recording, true);
+    /// The kernels that [`complete`](Self::complete) would run, built as by
+    /// [`Plan::compile`](crate::Plan::compile).
+    pub fn compile<'t>(&self, target: impl Into<Target<'t>>) -> Result<Vec<Program>> {
+        let (schedule, target) = (schedule::schedule(&self.recording, true), target.into());
         let compile = |group| {
-            lower::lower(&self.recording, &schedule, group).recipe.compile(self.jit, arch.into())
+            lower::lower(&self.recording, &schedule, group).recipe.compile(self.jit, target)
         };
         schedule.groups.iter().map(compile).collect()
     }

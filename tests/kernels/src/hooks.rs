@@ -73,3 +73,9 @@ pub fn specialized<T: cuprim_device::Number>(
         }
     }
 }
+
+/// Has a constant, and no hook to fill.
+#[kernel(block = 32)]
+pub fn shift(_: &mut Block, mut x: Out<u32>, #[constant(1)] distance: u32) {
+    x.iter_mut().for_each(|(_, x)| *x <<= distance);
+}

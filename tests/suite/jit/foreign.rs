@@ -145,7 +145,7 @@ fn gpu_checks_a_bodys_operands_at_each_launch() -> Outcome {
     let short = wide.launch(
         &stream,
         shape,
-        [Operand::input(&a.slice(1..)?, &[2, 3]), Operand::output(&mut b, &[3, 2]), k()],
+        [Operand::input(a.slice(1..)?, &[2, 3]), Operand::output(&mut b, &[3, 2]), k()],
     );
     assert_eq!(short, Err(Error::LengthMismatch { expected: 6, found: 5 }));
 

@@ -28,9 +28,9 @@ fn step(
 ) -> Result<(Vec<f64>, f64, FusionReport)> {
     let [c, g, mut x] = [1, 2, 3].map(|seed| stream.upload(&numbers(seed, len + 2)).unwrap());
     let mut norm = stream.scalar(f64::NAN)?;
-    let (c, g, mut part) = (c.slice(..len)?, g.slice(..len)?, x.slice_mut(offset..offset + len)?);
+    let (c, g, part) = (c.slice(..len)?, g.slice(..len)?, x.slice_mut(offset..offset + len)?);
     let mut fusion = jit.fuse(stream, len);
-    let (c, g, point) = (fusion.input(&c), fusion.input(&g), fusion.output(&mut part));
+    let (c, g, point) = (fusion.input(c), fusion.input(g), fusion.output(part));
     let (t, u) = (fusion.private::<f64>(), fusion.private::<f64>());
     fusion.map(t, subtract, (c, g))?;
     fusion.map(t, multiply, (size, t))?;
@@ -188,12 +188,12 @@ fn reductions_keep_their_order(device: &Device) -> Outcome {
         let (chain, keys) = (stream.upload(&items)?, stream.upload(&zeros)?);
         let (mut composed, mut ends) =
             (stream.zeroed_scalar::<Affine>()?, stream.zeroed::<f32>(2)?);
-        let (mut least, mut greatest) = ends.split_at_mut(1)?;
+        let (least, greatest) = ends.split_at_mut(1)?;
         let mut fusion = jit.fuse(&stream, len);
         let (chain, keys) = (fusion.input(&chain), fusion.input(&keys));
-        fusion.reduce(&mut least, keys, 7.0, Min)?;
+        fusion.reduce(least, keys, 7.0, Min)?;
         fusion.reduce(&mut composed, chain, initial, then)?;
-        fusion.reduce(&mut greatest, keys, -7.0, Max)?;
+        fusion.reduce(greatest, keys, -7.0, Max)?;
         assert_eq!(fusion.complete()?.kernels, 1);
         assert_eq!(
             stream.get(&composed)?,

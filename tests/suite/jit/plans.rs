@@ -99,6 +99,10 @@ fn constants_have_defaults_and_can_be_set(device: &Device) -> Outcome {
         run(&plan.set("bias", -128i8).set("digits", [200u8, 0, 255]))?,
         [80.5, -119.5, 135.5]
     );
+    let (kernel, mut x) =
+        (jit().plan(shift).set("distance", 4u32).load(device)?, stream.scalar(3)?);
+    stream.launch(&kernel, Grid(1), (&mut x,))?;
+    assert_eq!(stream.get(&x)?, 48);
     Ok(())
 }
 

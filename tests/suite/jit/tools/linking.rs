@@ -58,6 +58,7 @@ with_tools! {
         for (without, with) in programs {
             assert_eq!([without, with].map(|program| sass(&program).contains("MUFU.RSQ64H")), [false, true]);
         }
+        assert!(!jit.plan(shift).compile(ARCH)?.ptx().unwrap().contains("cuprim_hook_"));
         Ok(())
     }
 
