@@ -27,10 +27,15 @@ pub use algorithms::*;
 pub use cuprim_device as device;
 pub use cuprim_device::grid::instances::{Combinable, Mappable, Selectable, Sortable};
 pub use cuprim_device::{
-    Compare, Element, Flag, Kernel, Key, Layout, Located, Max, Min, Optional, Pod, Sum, Unlinked,
-    bits, lock, param, space,
+    Compare, Element, Flag, Kernel, Key, Layout, Located, Max, Min, Optional, Pod, Sum, lock,
+    param, space,
 };
-pub use cuprim_host::*;
+pub use cuprim_host::{
+    Arg, Args, AsKernel, AsView, AsViewMut, Attributes, Buffer, Bug, DataError, Device, Dim3,
+    DriverError, Emulator, Error, Event, Finding, Function, Graph, Grid, LaunchShape, Limits,
+    Params, Pinned, Result, Scalar, SharedLen, Stream, View, ViewMut, Witness, include_kernels,
+    interop, memory, nvtx_range,
+};
 pub use cuprim_jit as jit;
 pub use cuprim_kernels::{Builtin, Numeric, Real};
 

@@ -4,10 +4,10 @@ use std::any::Any;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use cuprim::__private::Injector;
 use cuprim::memory::{KIB, Limit, MIB, MemoryInfo, Plain, Pool};
 use cuprim::space::Spilled;
 use cuprim::{Device, Error, Grid, Result, SharedLen, Sum};
+use cuprim_host::__private::Injector;
 use cuprim_test_kernels::cooperative::relay;
 use cuprim_test_kernels::fragments::increment;
 use cuprim_test_kernels::hooks::apply;

@@ -1,4 +1,5 @@
-use cuprim::{Device, Grid, Key, bits};
+use cuprim::device::bits;
+use cuprim::{Device, Grid, Key};
 use cuprim_test_kernels::numbers::*;
 use cuprim_tests::{Outcome, on_both_back_ends, random};
 use proptest::prelude::*;
