@@ -39,6 +39,7 @@ pub use launch::{Arg, Args, Dim3, Grid, LaunchShape, Params, SharedLen};
 pub use limits::Limits;
 pub use stream::Stream;
 
+/// For `include_kernels!`, cuprim's other crates and its tests. Nothing here is stable.
 #[doc(hidden)]
 pub mod __private {
     pub use linkme;
@@ -46,4 +47,5 @@ pub mod __private {
     pub use crate::backend::{Injector, Ledger};
     pub use crate::buffer::require_len;
     pub use crate::kernel::{PTX_BUNDLES, PtxBundle};
+    pub use crate::status::{StatusWord, status_word};
 }

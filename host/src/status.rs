@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use crate::sync::lock;
-use crate::{DataError, Device, Error, Result};
+use crate::{DataError, Device, Error, Result, Stream};
 
 /// The word is made on first use, so a stream that runs no algorithm pays nothing at its waits.
 #[derive(Debug)]
@@ -14,7 +14,7 @@ pub(crate) struct Status {
     address: OnceLock<usize>,
 }
 
-/// A [`Status`] as the argument for a `GlobalSlot<u32>`.
+/// A stream's status word, as the argument for a `GlobalSlot<u32>`.
 #[derive(Clone, Copy, Debug)]
 pub struct StatusWord<'a>(usize, PhantomData<&'a Status>);
 
@@ -24,6 +24,18 @@ impl StatusWord<'_> {
     }
 }
 
+/// The stream's word, as a kernel argument.
+///
+/// # Safety
+/// It is passed only to launches on this stream, which alone keeps it alive for them. They access
+/// it only atomically, since other threads do so meanwhile.
+#[inline]
+pub unsafe fn status_word(stream: &Stream) -> Result<StatusWord<'_>> {
+    let status = stream.status();
+    let address = status.address.get().copied().map_or_else(|| status.create(), Ok)?;
+    Ok(StatusWord(address, PhantomData))
+}
+
 impl Status {
     pub(crate) fn new(device: &Device) -> Arc<Self> {
         Arc::new(Self { device: device.clone(), address: OnceLock::new() })
@@ -31,12 +43,6 @@ impl Status {
 
     pub(crate) fn is_in_use(&self) -> bool {
         self.address.get().is_some()
-    }
-
-    #[inline]
-    pub(crate) fn word(self: &Arc<Self>) -> Result<StatusWord<'_>> {
-        let address = self.address.get().copied().map_or_else(|| self.create(), Ok)?;
-        Ok(StatusWord(address, PhantomData))
     }
 
     #[cold]

@@ -7,7 +7,7 @@ use crate::backend::{Backend, RawStream};
 use crate::graph::{Recorder, Recording};
 use crate::memory::{MemoryInfo, MemoryResource};
 use crate::queue::{Queue, StreamId};
-use crate::status::{Status, StatusWord};
+use crate::status::Status;
 use crate::{Device, Error, Event, Result};
 
 struct Inner {
@@ -85,13 +85,6 @@ impl Stream {
         self.require_running("an event")?;
         self.device().require_same(event.device(), "event")?;
         self.backend().stream_wait(self.raw(), event.raw())
-    }
-
-    /// The word through which algorithms report bad data, as a kernel argument.
-    #[doc(hidden)]
-    #[inline]
-    pub fn status_word(&self) -> Result<StatusWord<'_>> {
-        self.status().word()
     }
 
     #[inline]

@@ -12,7 +12,7 @@ mod select;
 mod sort;
 mod top_k;
 
-use cuprim_host::__private::require_len;
+use cuprim_host::__private::{StatusWord, require_len, status_word};
 pub use items::{Counted, Index, Items, ItemsMut, counted};
 pub use movement::{copy, fill, gather, map, scatter, sequence};
 pub use reduce::{
@@ -39,6 +39,19 @@ pub enum Order {
 impl Order {
     fn descending(self) -> u32 {
         (self == Self::Descending).into()
+    }
+}
+
+trait HasStatus {
+    /// The argument through which an algorithm's kernels report bad data.
+    fn status_word(&self) -> Result<StatusWord<'_>>;
+}
+
+impl HasStatus for Stream {
+    #[inline]
+    fn status_word(&self) -> Result<StatusWord<'_>> {
+        // SAFETY: an algorithm launches on one stream, and its kernels write the word atomically.
+        unsafe { status_word(self) }
     }
 }
 

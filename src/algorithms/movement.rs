@@ -7,7 +7,7 @@ use cuprim_device::grid::map::TILE;
 use cuprim_kernels::PatternPiece;
 
 use super::items::index_words;
-use super::{Index, Items, ItemsMut, require_len};
+use super::{HasStatus, Index, Items, ItemsMut, require_len};
 use crate::{
     AsView, AsViewMut, Buffer, Grid, Mappable, Numeric, Pod, Result, Stream, View, ViewMut,
 };

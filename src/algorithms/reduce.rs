@@ -5,7 +5,7 @@ use cuprim_device::grid::reduce::{blocks, partials_len};
 use cuprim_device::grid::reductions::*;
 use cuprim_device::{Combine, Predicate, Transform};
 
-use super::{Items, require_len, unwritten_scalar};
+use super::{HasStatus, Items, require_len, unwritten_scalar};
 use crate::{
     AsView, Builtin, Combinable, Element, Flag, Grid, Located, Numeric, Optional, Pod, Real,
     Result, Scalar, Selectable, Sortable, Stream, View,

@@ -3,7 +3,7 @@
 use cuprim_device::Combine;
 use cuprim_device::grid::scan::{state_len, tile_len};
 
-use super::{Items, require_len};
+use super::{HasStatus, Items, require_len};
 use crate::{AsViewMut, Combinable, Grid, Pod, Result, SharedLen, Stream};
 
 /// Sets `output[i]` to the elements up to `input[i]`, combined in order. The two are equally long.

@@ -4,7 +4,7 @@ use cuprim_device::Combine;
 use cuprim_device::grid::segmented::{WARPS, tile_len, tiles};
 
 use super::items::index_words;
-use super::{Index, Items, require_len};
+use super::{HasStatus, Index, Items, require_len};
 use crate::{AsView, AsViewMut, Combinable, Grid, Pod, Result, SharedLen, Stream};
 
 /// Sets `output[s]` to the elements `offsets[s]..offsets[s + 1]` of `input`, combined in order, or

@@ -3,7 +3,7 @@
 use cuprim_device::Predicate;
 use cuprim_device::grid::select::{state_len, tile_len};
 
-use super::{Items, require_len, unwritten_scalar};
+use super::{HasStatus, Items, require_len, unwritten_scalar};
 use crate::{AsViewMut, Grid, Result, Scalar, Selectable, SharedLen, Stream, ViewMut};
 
 /// Copies the elements that pass to the start of `output`, in order, and counts them.

@@ -5,7 +5,7 @@ use cuprim_device::grid::sort::{Pass, Shape, histogram_len, passes, state_len};
 
 use super::items::index_words;
 use super::movement::{copy_parts, permute};
-use super::{Items, ItemsMut, Order, require_32_bit_indices, require_len, sequence};
+use super::{HasStatus, Items, ItemsMut, Order, require_32_bit_indices, require_len, sequence};
 use crate::{
     AsView, AsViewMut, Buffer, Grid, Pod, Result, SharedLen, Sortable, Stream, View, ViewMut,
 };

@@ -3,7 +3,7 @@
 use cuprim_device::WARP_SIZE;
 use cuprim_device::grid::top_k::{FEW_THREADS, MAX_K, PART_STEP, Plan, parts, scratch_len};
 
-use super::{Items, Order, require_32_bit_indices};
+use super::{HasStatus, Items, Order, require_32_bit_indices};
 use crate::{AsView, Buffer, Error, Grid, Result, SharedLen, Sortable, Stream, View};
 
 /// A shorter part would spend more on finding its first winners than splitting saves.
