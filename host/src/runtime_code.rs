@@ -84,7 +84,8 @@ pub unsafe fn load(
 }
 
 /// # Safety
-/// As for [`Device::load_ptx`].
+/// `P` is a tuple of [kinds](cuprim_device::param) that matches the function's parameters, and in
+/// every launch the code touches only the memory that those lend it.
 pub unsafe fn typed<P>(function: &Function<Untyped>) -> Function<P> {
     function.retype()
 }

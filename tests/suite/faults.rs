@@ -6,6 +6,8 @@ use cuprim_test_kernels::copies::copy_within;
 use cuprim_test_kernels::launch::{add_one, nothing, read_at};
 use cuprim_tests::{Outcome, on_both_back_ends};
 
+use crate::foreign::load_ptx;
+
 /// The GPU knows where a panic was, and the emulator what it said.
 fn expect_panic(stream: &Stream, kernel: &str, file: &str, message: &str) {
     let fault = stream.synchronize().unwrap_err();
@@ -116,7 +118,7 @@ fn gpu_repeats_a_fault_of_foreign_code() -> Outcome {
     let path = concat!(module_path!(), "::gpu_repeats_a_fault_of_foreign_code");
     cuprim_tests::in_own_process(path, |device| {
         // SAFETY: the entry has no parameters, and touches no memory.
-        let (stop, stream) = (unsafe { device.load_ptx::<()>(PTX, "stop") }?, device.stream()?);
+        let (stop, stream) = (unsafe { load_ptx::<()>(device, "stop", PTX) }?, device.stream()?);
         stream.launch(&stop, Grid(1).block(1), ())?;
         let fault = stream.synchronize();
         assert!(matches!(&fault, Err(Error::Driver(error)) if error.call == "cuStreamSynchronize"));

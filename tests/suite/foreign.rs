@@ -2,7 +2,19 @@
 
 use cuprim::param::{Mut, SharedBytes, Value};
 use cuprim::{Device, Error, Function, Grid, SharedLen};
+use cuprim_host::runtime_code::{self, Program};
 use cuprim_tests::Outcome;
+
+/// Hands PTX straight to the driver's loader, past the run-time compiler's checks and cache.
+///
+/// # Safety
+/// As for `cuprim::jit::Entry`.
+pub unsafe fn load_ptx<P>(device: &Device, entry: &str, ptx: &str) -> cuprim::Result<Function<P>> {
+    let ptx = format!("{ptx}\0");
+    let program = Program::Image { bytes: ptx.as_bytes(), entry };
+    // SAFETY: the caller's promise.
+    unsafe { Ok(runtime_code::typed(&runtime_code::load(device, entry, program, None)?)) }
+}
 
 type Probe = (Value<u32>, Mut<u32>, SharedBytes);
 
@@ -26,7 +38,7 @@ fn probe(device: &Device, static_bytes: usize, align: usize) -> cuprim::Result<F
         }}"
     );
     // SAFETY: the kinds match, and every launch here passes the dynamic size as `len`.
-    unsafe { device.load_ptx(&ptx, "probe") }
+    unsafe { load_ptx(device, "probe", &ptx) }
 }
 
 fn launch(device: &Device, function: &Function<Probe>, bytes: usize) -> cuprim::Result<u32> {

@@ -8,6 +8,8 @@ use cuprim_test_kernels::launch::{Wide, add_one, echo, slow_copy};
 use cuprim_test_kernels::workloads::{creep, staged_sum};
 use cuprim_tests::{Outcome, on_both_back_ends};
 
+use crate::foreign::load_ptx;
+
 fn a_capture_is_undisturbed_by_another_thread(device: &Device) -> Outcome {
     let (stream, done) = (device.stream()?, AtomicBool::new(false));
     let mut value = stream.zeroed(1)?;
@@ -209,7 +211,7 @@ fn gpu_keeps_loaded_code_for_a_graph() -> Outcome {
         }";
     let stream = Device::cuda(0)?.stream()?;
     // SAFETY: the entry takes one pointer, and touches one word there.
-    let raise = unsafe { stream.device().load_ptx::<(Mut<u32>,)>(PTX, "raise") }?;
+    let raise = unsafe { load_ptx::<(Mut<u32>,)>(stream.device(), "raise", PTX) }?;
     let mut count = stream.scalar(0)?;
     let (graph, ()) =
         stream.capture(|stream| stream.launch(&raise, Grid(1).block(3), (&mut count,)))?;

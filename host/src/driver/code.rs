@@ -8,9 +8,9 @@ use super::api::CUjit_option::{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_
 use super::api::{self, CUfunction, CUmodule, Status, call};
 use super::context::Context;
 use super::error::log_text;
+use super::terminated;
 use crate::backend::{Code, CodeFacts, RawFunction, RawLaunch, RawShape};
 use crate::interop::Owner;
-use crate::kernel::terminated;
 use crate::{Error, Result};
 
 const LOG_BYTES: usize = 16 << 10;

@@ -4,13 +4,12 @@ use std::ffi::c_void;
 use std::ptr::{null, null_mut};
 use std::time::Duration;
 
-use super::Cuda;
 use super::api::CUjit_option::*;
 use super::api::CUjitInputType::CU_JIT_INPUT_PTX;
 use super::api::{self, call};
 use super::error::log_text;
+use super::{Cuda, terminated};
 use crate::Result;
-use crate::kernel::terminated;
 use crate::runtime_code::{Cubin, JitError, LinkOptions, Linker};
 
 const LOG_BYTES: usize = 32 << 10;

@@ -1,4 +1,4 @@
-//! The CUDA back end, and the only user of cust.
+//! The CUDA back end, and the only caller of the driver.
 
 mod api;
 mod backend;
@@ -9,5 +9,14 @@ mod graph;
 mod limits;
 mod link;
 
+use std::ffi::CString;
+
 pub(crate) use backend::Cuda;
 pub(crate) use context::device_count;
+
+use crate::{Error, Result};
+
+fn terminated(text: &str) -> Result<CString> {
+    CString::new(text)
+        .map_err(|_| Error::InvalidSetting { setting: "PTX", expected: "free of NUL bytes" })
+}

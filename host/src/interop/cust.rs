@@ -9,7 +9,7 @@ use bytemuck::Pod;
 use cust::memory::{DeviceCopy, DevicePointer, DeviceSlice};
 
 use crate::memory::{DevicePtr, MemoryResource};
-use crate::{AsView, Device, Function, Result, Stream, View, ViewMut, runtime_code};
+use crate::{AsView, Device, Function, Params, Result, Stream, View, ViewMut, runtime_code};
 
 /// A stream that queues its work on cust's, and takes its buffers from `memory`.
 pub fn stream(
@@ -59,7 +59,7 @@ pub unsafe fn slice<T: Pod + DeviceCopy>(memory: ViewMut<T>) -> DeviceSlice<T> {
 /// # Safety
 /// The module was loaded on this device. The rest is as for
 /// [`function_from_handle`](super::function_from_handle).
-pub unsafe fn function<P>(
+pub unsafe fn function<P: Params>(
     device: &Device,
     module: Arc<cust::module::Module>,
     name: &str,

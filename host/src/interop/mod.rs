@@ -19,7 +19,7 @@ use crate::backend::RawStream;
 use crate::memory::{DevicePtr, MemoryResource};
 use crate::queue::Queue;
 use crate::runtime_code::{self, Program};
-use crate::{Device, Error, Function, Result, Stream, View, ViewMut};
+use crate::{Device, Error, Function, Params, Result, Stream, View, ViewMut};
 
 /// `CU_STREAM_PER_THREAD`, which names another queue on each thread.
 const PER_THREAD_STREAM: usize = 2;
@@ -70,8 +70,9 @@ pub unsafe fn stream_from_handle(
 ///
 /// # Safety
 /// The handle is of this device's primary context, and valid for as long as `owner` lives. Nothing
-/// else lowers its shared-memory limit. The rest is as for [`Device::load_ptx`].
-pub unsafe fn function_from_handle<P>(
+/// else lowers its shared-memory limit. `P` matches the function's parameters, and in every launch
+/// the code touches only the memory that those lend it, and writes only through those that can write.
+pub unsafe fn function_from_handle<P: Params>(
     device: &Device,
     name: &str,
     handle: *mut c_void,

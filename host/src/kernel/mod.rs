@@ -1,6 +1,6 @@
 //! Kernels on a device: loading them, and asking about them.
 
-mod foreign;
+mod function;
 mod high_water;
 mod loaded;
 mod registry;
@@ -8,9 +8,7 @@ mod table;
 
 use cuprim_device::Kernel;
 use cuprim_device::abi::{Describe, KernelInfo};
-pub use foreign::Function;
-#[cfg(feature = "cuda")]
-pub(crate) use foreign::terminated;
+pub use function::Function;
 pub(crate) use loaded::Loaded;
 pub use registry::{PTX_BUNDLES, Part, PtxBundle, find_ptx};
 pub(crate) use table::Table;

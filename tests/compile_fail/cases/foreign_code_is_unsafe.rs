@@ -1,8 +1,6 @@
 //! Loading PTX takes `unsafe`.
-use cuprim::Device;
+use cuprim::jit::Entry;
 
-fn load(device: &Device) {
-    let _ = device.load_ptx::<()>("", "entry");
+fn main() {
+    let _ = Entry::<()>::ptx("entry", "");
 }
-
-fn main() {}
