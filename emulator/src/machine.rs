@@ -84,7 +84,9 @@ pub(crate) struct Machine {
     pub(crate) current: usize,
     pub(crate) steps_left: u32,
     /// Whether the caller was already unwinding when it launched.
-    pub(crate) launched_in_panic: bool,
+    launched_in_panic: bool,
+    /// Whether the threads that are left are being unwound.
+    pub(crate) stopped: bool,
 }
 
 impl Machine {
@@ -121,6 +123,7 @@ impl Machine {
             current: 0,
             steps_left: 0,
             launched_in_panic: std::thread::panicking(),
+            stopped: false,
         }
     }
 
@@ -186,6 +189,13 @@ impl Machine {
         self.current = self.queue.next()?;
         self.steps_left = self.queue.random.u32(1..=LONGEST_RUN);
         Some(self.current)
+    }
+
+    /// Whether the running thread is in a destructor on its way out. It then goes on alone and
+    /// unchecked: a switch would abort the process, and the other threads' stacks may be gone.
+    #[inline]
+    pub(crate) fn is_unwinding(&self) -> bool {
+        self.stopped || (std::thread::panicking() && !self.launched_in_panic)
     }
 
     pub(crate) fn thread(&mut self) -> &mut Thread {

@@ -52,7 +52,7 @@ pub enum LockEvent {
 #[inline]
 fn check(site: Site, check: impl FnOnce(&mut Checker, Step) -> Checked) {
     let stopped = machine::with(|machine| {
-        if machine.checker.is_none() {
+        if machine.checker.is_none() || machine.is_unwinding() {
             return false;
         }
         machine.check_step(blame(site), check);
@@ -73,7 +73,7 @@ pub fn load(bytes: Range<usize>, ignorable: bool) {
 /// A span's write of `value`.
 ///
 /// # Safety
-/// If `address` is in a live buffer or in shared memory, the bytes there can be read.
+/// The bytes at `address` can be read, unless they stray from a buffer or from shared memory.
 #[track_caller]
 pub unsafe fn store(address: usize, value: &[u8]) {
     thread::step();

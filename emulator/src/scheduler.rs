@@ -71,12 +71,22 @@ impl Scheduler<'_> {
     fn spawn(&mut self) -> Fiber {
         let stack = self.loan.stacks.pop().expect("the loan has a stack for each thread");
         let entry = self.entry;
-        // SAFETY: the fiber borrows `entry`, and is finished or unwound before `self` is gone.
+        // SAFETY: the fiber borrows `entry`, and never runs once `self` is gone.
         unsafe {
             Fiber::with_stack_unchecked(stack, move |yielder, ()| {
                 machine::with(|machine| machine.thread().yielder = yielder);
                 entry();
             })
+        }
+    }
+}
+
+impl Drop for Scheduler<'_> {
+    fn drop(&mut self) {
+        machine::with(|machine| machine.stopped = true);
+        if cfg!(panic = "abort") {
+            // Unwinding them would end the process before the finding was reported.
+            self.fibers.drain(..).for_each(std::mem::forget);
         }
     }
 }

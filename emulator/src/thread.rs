@@ -19,28 +19,31 @@ fn suspend(arrange: impl FnOnce(&mut Machine)) -> u32 {
     machine::with(|machine| machine.thread().reply)
 }
 
-/// Like [`suspend`], at an operation that other threads must come to as well.
-fn wait_at(site: Site, arrive: impl FnOnce(&mut Machine)) -> u32 {
-    suspend(|machine| {
-        machine.thread().site = blame(site);
-        arrive(machine);
+fn is_unwinding() -> bool {
+    machine::with(|machine| machine.is_unwinding())
+}
+
+/// Like [`suspend`], at an operation that other threads must come to as well. `None` if this
+/// thread is unwinding, and so has met no other.
+fn wait_at(site: Site, arrive: impl FnOnce(&mut Machine)) -> Option<u32> {
+    (!is_unwinding()).then(|| {
+        suspend(|machine| {
+            machine.thread().site = blame(site);
+            arrive(machine);
+        })
     })
 }
 
 #[track_caller]
-fn meet(operation: Operation, mask: u32, value: u64) -> u32 {
+fn meet(operation: Operation, mask: u32, value: u64) -> Option<u32> {
     wait_at(Location::caller(), |machine| {
         machine.arrive_at_meeting(operation, mask, Request { value, ..Request::NONE })
     })
 }
 
 /// Lets any other thread run.
-pub fn yield_now() {
-    // A guard that unlocks while its thread unwinds must not hand control to another fiber.
-    let may_switch = |machine: &mut Machine| {
-        !machine.is_hurried() && (!std::thread::panicking() || machine.launched_in_panic)
-    };
-    if machine::with(may_switch) {
+pub(crate) fn yield_now() {
+    if machine::with(|machine| !machine.is_hurried() && !machine.is_unwinding()) {
         suspend(|machine| machine.queue.wake(machine.current));
     }
 }
@@ -59,6 +62,7 @@ pub(crate) fn step() {
 
 /// `nanosleep`, on the emulator's own clock.
 pub fn sleep(nanoseconds: u32) {
+    assert!(!is_unwinding(), "a kernel's destructor waits for another thread after a fault");
     if !machine::with(|machine| machine.is_hurried()) {
         suspend(|machine| machine.queue.wake_after(machine.current, nanoseconds));
     }
@@ -99,12 +103,15 @@ pub fn shared_base() -> usize {
 /// Waits for the block, and counts the threads that vote true.
 #[track_caller]
 pub fn barrier_count(vote: bool) -> u32 {
-    wait_at(Location::caller(), |machine| machine.arrive_at_barrier(vote))
+    wait_at(Location::caller(), |machine| machine.arrive_at_barrier(vote)).unwrap_or(vote.into())
 }
 
 /// The lanes that happen to get here at about the same time, in the same `instance` of generic code.
 #[track_caller]
 pub fn active_mask(instance: &'static str) -> u32 {
+    if is_unwinding() {
+        return 1 << lane();
+    }
     let (place, mut first) = ((instance, blame(Location::caller())), false);
     suspend(|machine| first = machine.join_gathering(place));
     machine::with(|machine| {
@@ -128,19 +135,19 @@ pub fn ballot(mask: u32, vote: bool) -> u32 {
     if mask.is_power_of_two() {
         return if vote { mask } else { 0 };
     }
-    meet(Operation::Ballot, mask, vote.into())
+    meet(Operation::Ballot, mask, vote.into()).unwrap_or_else(|| u32::from(vote) << lane())
 }
 
 /// The lanes in `mask` that pass the same value.
 #[track_caller]
 pub fn match_any(mask: u32, value: u64) -> u32 {
-    meet(Operation::Match, mask, value)
+    meet(Operation::Match, mask, value).unwrap_or_else(|| 1 << lane())
 }
 
 /// The greatest value that a lane in `mask` passes.
 #[track_caller]
 pub fn warp_max(mask: u32, value: u32) -> u32 {
-    meet(Operation::Max, mask, value.into())
+    meet(Operation::Max, mask, value.into()).unwrap_or(value)
 }
 
 /// Fills `received` with what lane `source` offered, or with `offered` if that lane is absent.
@@ -153,5 +160,8 @@ pub fn shuffle(mask: u32, offered: &[u8], source: u32, received: &mut [u8]) {
         offered: offered.as_ptr(),
         received: received.as_mut_ptr(),
     };
-    wait_at(Location::caller(), |machine| machine.arrive_at_meeting(operation, mask, request));
+    let arrive = |machine: &mut Machine| machine.arrive_at_meeting(operation, mask, request);
+    if wait_at(Location::caller(), arrive).is_none() {
+        received.copy_from_slice(offered);
+    }
 }

@@ -128,7 +128,8 @@ impl Machine {
             };
             if let Operation::Shuffle { bytes } = operation {
                 let source = if present >> value & 1 != 0 { value as usize } else { lane };
-                // SAFETY: both lanes are suspended in `shuffle`, which lent slices of this length.
+                // SAFETY: both lanes are suspended in `shuffle`, which lent slices of this length,
+                // and no meeting closes once any lane has been unwound.
                 unsafe {
                     received.copy_from_nonoverlapping(threads[source].request.offered, bytes)
                 };

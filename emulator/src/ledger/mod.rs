@@ -200,7 +200,7 @@ impl Ledger {
         checked
     }
 
-    /// Notes a transfer of `len` bytes. An end that is not in device memory is `None`.
+    /// Notes a transfer of `len` bytes, at least one. An end that is not in device memory is `None`.
     pub fn transfer(
         &self,
         stream: usize,
@@ -209,9 +209,6 @@ impl Ledger {
         from: Option<usize>,
         len: usize,
     ) -> Checked {
-        if len == 0 {
-            return Ok(());
-        }
         let [to, from] = [to, from].map(|end| end.map(|start| start..start + len));
         let state = self.state();
         let [target, source] = [&to, &from].map(|end| state.buffer_of(end.as_ref()?).cloned());

@@ -5,6 +5,7 @@ mod memory;
 mod order;
 mod progress;
 mod reports;
+mod unwinding;
 
 use cuprim::{Bug, Device, Error, Finding, Stream};
 
