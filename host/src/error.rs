@@ -53,6 +53,14 @@ pub enum Error {
     #[error("{requested} bytes would pass the memory limit of {limit} bytes, with {in_use} in use")]
     MemoryLimit { requested: usize, limit: usize, in_use: usize },
 
+    /// A [`Retry`](crate::memory::Retry)'s handler needed a limit or a pool that was busy, perhaps
+    /// with the very request that called the handler.
+    #[error(
+        "a `Retry` handler that runs beneath a limit or a pool cannot wait for one: make `Retry` the \
+         outermost adaptor"
+    )]
+    RetryNotOutermost,
+
     /// A size does not fit in the address space.
     #[error("{len} elements of {element_size} bytes do not fit in the address space")]
     TooLarge { len: usize, element_size: usize },

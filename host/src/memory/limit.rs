@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 
 use super::meter::Meter;
-use super::{DevicePtr, MemoryResource, Usage, rounded};
+use super::{DevicePtr, MemoryResource, Usage, reentry, rounded};
 use crate::{Device, Error, Result, Stream};
 
 /// Refuses requests that would take the bytes in use past a limit.
@@ -36,7 +36,8 @@ unsafe impl<R: MemoryResource> MemoryResource for Limit<R> {
     fn allocate(&self, bytes: NonZeroUsize, stream: &Stream) -> Result<DevicePtr> {
         let (requested, limit) = (bytes.get(), self.limit);
         let refusal = |in_use| Error::MemoryLimit { requested, limit, in_use };
-        self.meter.charge(rounded(bytes), limit, refusal, || self.upstream.allocate(bytes, stream))
+        let allocate = || reentry::awaited(|| self.upstream.allocate(bytes, stream));
+        self.meter.charge(rounded(bytes), limit, refusal, allocate)
     }
 
     unsafe fn deallocate(&self, pointer: DevicePtr, bytes: NonZeroUsize, stream: &Stream) {

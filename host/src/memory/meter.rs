@@ -2,6 +2,7 @@
 
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 
+use super::reentry;
 use crate::sync::{AtomicUsize, yield_now};
 use crate::{Error, Result};
 
@@ -42,6 +43,9 @@ impl Meter {
                 return Err(refusal(used));
             }
             // Only requests that may yet fail are in the way.
+            if !reentry::may_wait() {
+                return Err(Error::RetryNotOutermost);
+            }
             yield_now();
         }
         let reservation = Reservation(&self.reserved, bytes);

@@ -5,8 +5,9 @@
 //! each wrap another resource and add one concern.
 //!
 //! ```
-//! use cuprim_host::Device;
-//! use cuprim_host::memory::{AsyncPool, Limit, MIB};
+//! # use cuprim_host as cuprim;
+//! use cuprim::Device;
+//! use cuprim::memory::{AsyncPool, Limit, MIB};
 //!
 //! let device = Device::emulated();
 //! let stream = device.stream_with(Limit::new(AsyncPool::new(&device)?, 64 * MIB))?;
@@ -21,6 +22,7 @@ mod info;
 mod limit;
 mod meter;
 mod pool;
+mod reentry;
 mod resource;
 mod retry;
 mod statistics;

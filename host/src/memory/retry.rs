@@ -3,15 +3,17 @@
 use std::fmt;
 use std::num::NonZeroUsize;
 
-use super::{DevicePtr, MemoryResource};
+use super::{DevicePtr, MemoryResource, reentry};
 use crate::{Device, Error, Result, Stream};
 
 /// Calls a handler when `R` has no room, and asks again for as long as the handler says to.
 ///
 /// The handler gets the error, which is [`Error::OutOfMemory`] or [`Error::MemoryLimit`], and how
-/// many times this request has failed. It may drop buffers or trim a pool. Make this the outermost
-/// adaptor: a limit or a pool above it keeps other requests waiting while the handler runs, so the
-/// handler could not allocate through them.
+/// many times this request has failed. It may drop buffers, trim a pool or allocate, and its own
+/// requests call no handler.
+///
+/// Make this the outermost adaptor. A limit or a pool above it keeps other requests waiting while
+/// the handler runs, so where the handler would wait for one, it gets [`Error::RetryNotOutermost`].
 ///
 /// ```
 /// # use cuprim_host::Device;
@@ -53,7 +55,9 @@ unsafe impl<R: MemoryResource> MemoryResource for Retry<R> {
         loop {
             failures = failures.saturating_add(1);
             match self.upstream.allocate(bytes, stream) {
-                Err(error) if error.is_out_of_memory() && (self.handler)(&error, failures) => {}
+                Err(error)
+                    if error.is_out_of_memory()
+                        && reentry::handle(|| (self.handler)(&error, failures)) => {}
                 settled => return settled,
             }
         }

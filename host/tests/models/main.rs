@@ -13,6 +13,8 @@ mod heap;
 mod high_water;
 #[path = "../../src/memory/meter.rs"]
 mod meter;
+#[path = "../../src/memory/reentry.rs"]
+mod reentry;
 #[path = "../../src/kernel/table.rs"]
 mod table;
 

@@ -12,6 +12,10 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap()
 }
 
+pub fn try_lock<T>(mutex: &Mutex<T>) -> Option<MutexGuard<'_, T>> {
+    mutex.try_lock().ok()
+}
+
 /// Loom has none. This gives only what the standard one promises: one initializer runs, and whoever
 /// sees the value sees what came before it.
 pub struct OnceLock<T> {

@@ -1,7 +1,7 @@
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use cuprim::memory::*;
-use cuprim::{Device, Error};
+use cuprim::{Device, Error, Result};
 use cuprim_tests::{Outcome, on_both_back_ends};
 
 use super::Hooked;
@@ -38,7 +38,62 @@ fn a_handler_that_drops_buffers_makes_room(device: &Device) -> Outcome {
     Ok(())
 }
 
+type Handler<R> = fn(&Arc<R>) -> Outcome;
+
+/// Makes one request of the stack that `build` puts round a `Retry` whose upstream has no room. The
+/// handler is given that whole stack, and the result is what each of its runs came to.
+fn handle_within<R: MemoryResource + 'static>(
+    device: &Device,
+    build: fn(Box<dyn MemoryResource>) -> Result<R>,
+    handler: Handler<R>,
+) -> Result<Vec<Outcome>> {
+    let (stack, outcomes) =
+        (Arc::new(OnceLock::<Weak<R>>::new()), Arc::new(Mutex::new(Vec::new())));
+    let (inner, log) = (stack.clone(), outcomes.clone());
+    let retry = Retry::new(Limit::new(Plain::new(device), 0), move |_, _| {
+        let mut log = log.lock().unwrap();
+        log.push(handler(&inner.get().and_then(Weak::upgrade).unwrap()));
+        false
+    });
+    let memory = Arc::new(build(Box::new(retry))?);
+    stack.get_or_init(|| Arc::downgrade(&memory));
+    assert_eq!(request(&memory), NO_ROOM);
+    Ok(outcomes.lock().unwrap().clone())
+}
+
+const NO_ROOM: Outcome = Err(Error::MemoryLimit { requested: KIB, limit: 0, in_use: 0 });
+
+fn request<R: MemoryResource + 'static>(memory: &Arc<R>) -> Outcome {
+    memory.device().stream_with(memory.clone())?.alloc::<u8>(KIB).map(drop)
+}
+
+fn a_handler_never_waits_for_the_request_that_called_it(device: &Device) -> Outcome {
+    let refused = [Err(Error::RetryNotOutermost)];
+    assert_eq!(handle_within(device, |below| Ok(Limit::new(below, KIB)), request)?, refused);
+    assert_eq!(handle_within(device, Pool::new, request)?, refused);
+    assert_eq!(handle_within(device, Pool::new, |pool| pool.trim())?, refused);
+    Ok(())
+}
+
+fn a_handler_beneath_a_pool_may_use_another(device: &Device) -> Outcome {
+    let use_another: Handler<Pool<_>> = |pool| {
+        let other = Arc::new(Pool::new(Plain::new(pool.device()))?);
+        request(&other).and(other.trim())
+    };
+    assert_eq!(handle_within(device, Pool::new, use_another)?, [Ok(())]);
+    Ok(())
+}
+
+fn a_request_of_the_handler_does_not_call_it_again(device: &Device) -> Outcome {
+    assert_eq!(handle_within(device, Ok, request)?, [NO_ROOM]);
+    assert_eq!(handle_within(device, |below| Ok(Limit::new(below, MIB)), request)?, [NO_ROOM]);
+    Ok(())
+}
+
 on_both_back_ends!(
+    a_handler_never_waits_for_the_request_that_called_it,
+    a_handler_beneath_a_pool_may_use_another,
+    a_request_of_the_handler_does_not_call_it_again,
     the_handler_decides_how_often_and_sees_only_lack_of_room,
     a_handler_that_drops_buffers_makes_room,
 );

@@ -6,7 +6,8 @@
 use std::collections::BTreeMap;
 
 use super::free_list::{FreeList, Piece, Slabs};
-use crate::sync::{Mutex, lock};
+use super::reentry;
+use crate::sync::{Mutex, MutexGuard, lock, try_lock};
 use crate::{Error, Result};
 
 /// The most that the heap grows by beyond what a request needs.
@@ -81,7 +82,7 @@ impl<S: Order> Heap<S> {
 
     /// Adds a slab of exactly this size.
     pub(super) fn reserve(&self, bytes: usize, stream: &S, from: &impl Upstream) -> Result<()> {
-        let _alone = lock(&self.resizing);
+        let _alone = self.lock_resizing()?;
         let slab = Piece { address: from.allocate(bytes)?, bytes };
         lock(&self.state).add_slab(slab, 0, stream);
         Ok(())
@@ -89,7 +90,7 @@ impl<S: Order> Heap<S> {
 
     /// Gives back the slabs of which nothing is in use.
     pub(super) fn trim(&self, stream: &S, to: &impl Upstream) -> Result<()> {
-        let _alone = lock(&self.resizing);
+        let _alone = self.lock_resizing()?;
         lock(&self.state).adopt(stream, |_| true)?;
         self.release_free_slabs(stream, to);
         Ok(())
@@ -101,9 +102,17 @@ impl<S: Order> Heap<S> {
         (state.adopt(stream, |_| true), std::mem::take(&mut state.slabs))
     }
 
+    fn lock_resizing(&self) -> Result<MutexGuard<'_, ()>> {
+        if reentry::may_wait() {
+            Ok(lock(&self.resizing))
+        } else {
+            try_lock(&self.resizing).ok_or(Error::RetryNotOutermost)
+        }
+    }
+
     #[cold]
     fn allocate_elsewhere(&self, bytes: usize, stream: &S, from: &impl Upstream) -> Result<usize> {
-        let _alone = lock(&self.resizing);
+        let _alone = self.lock_resizing()?;
         let mut state = lock(&self.state);
         let in_use = state.totals.used;
         if let Some(limit) = self.maximum.filter(|&limit| bytes > limit - in_use) {

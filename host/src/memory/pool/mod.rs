@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use self::free_list::Piece;
 use self::heap::{Heap, Order, Totals, Upstream};
-use super::{ALIGNMENT, DevicePtr, MemoryResource, Plain, Usage, rounded};
+use super::{ALIGNMENT, DevicePtr, MemoryResource, Plain, Usage, reentry, rounded};
 use crate::queue::Queue;
 use crate::{Device, Error, Result, Stream};
 
@@ -147,7 +147,8 @@ const NOT_EMPTY: &str = "a slab is never empty";
 
 impl Upstream for OnStream<'_> {
     fn allocate(&self, bytes: usize) -> Result<usize> {
-        self.0.allocate(bytes.try_into().expect(NOT_EMPTY), self.1).map(|pointer| pointer.0)
+        let bytes = bytes.try_into().expect(NOT_EMPTY);
+        reentry::awaited(|| self.0.allocate(bytes, self.1)).map(|pointer| pointer.0)
     }
 
     unsafe fn deallocate(&self, Piece { address, bytes }: Piece) {
