@@ -1,3 +1,4 @@
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -171,6 +172,22 @@ fn what_a_graph_cannot_hold_is_refused_and_nothing_is_kept(device: &Device) -> O
     let escaped = escaped.unwrap();
     escaped.launch(add_one, Grid(1).block(1), (&mut value,))?;
     assert_eq!((escaped.get(&value)?, stream.memory_info()?.used), (1, 256));
+    Ok(())
+}
+
+#[test]
+fn a_panic_ends_the_capture() -> Outcome {
+    let (stream, mut escaped) = (Device::emulated().stream()?, None);
+    let capture = AssertUnwindSafe(|| {
+        stream.capture::<()>(|stream| {
+            escaped = Some(stream.clone());
+            panic!("on purpose")
+        })
+    });
+    assert!(catch_unwind(capture).is_err());
+    let mut value = stream.upload(&[7])?;
+    escaped.unwrap().zero(&mut value)?;
+    assert_eq!(stream.get(&value)?, 0);
     Ok(())
 }
 

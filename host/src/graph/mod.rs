@@ -3,6 +3,7 @@
 mod recorder;
 
 use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
 
 pub(crate) use self::recorder::{Recorder, Recording};
@@ -54,9 +55,11 @@ impl Stream {
     pub fn capture<T>(&self, work: impl FnOnce(&Stream) -> Result<T>) -> Result<(Graph, T)> {
         self.require_running("another capture")?;
         let recorder = Arc::new(Recorder::default());
-        let outcome = work(&self.with_recorder(Some(recorder.clone())));
+        let lent = self.with_recorder(Some(recorder.clone()));
+        // A clone of the lent handle may outlive a panic, and must not go on recording.
+        let outcome = catch_unwind(AssertUnwindSafe(|| work(&lent)));
         let recording = recorder.end();
-        let output = outcome?;
+        let output = outcome.unwrap_or_else(|panic| resume_unwind(panic))?;
         Graph::new(self, recording).map(|graph| (graph, output))
     }
 }
