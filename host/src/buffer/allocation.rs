@@ -25,7 +25,7 @@ struct Visitors {
 
 /// A buffer has one, and so does each graph that captured it. The last frees the memory.
 #[derive(Debug)]
-pub struct Allocation(Arc<Memory>);
+pub(crate) struct Allocation(Arc<Memory>);
 
 #[derive(Debug)]
 struct Memory {
@@ -119,7 +119,7 @@ impl Drop for Memory {
 
 /// One operation's claim on an allocation.
 #[derive(Clone, Copy, Debug)]
-pub struct Use<'a> {
+pub(crate) struct Use<'a> {
     pub(crate) allocation: &'a Allocation,
     pub(crate) writes: bool,
 }
@@ -170,7 +170,6 @@ impl Use<'_> {
 }
 
 /// Locks the captured allocations, in an order that all threads agree on.
-#[cold]
 fn take_turns<'a>(uses: &[Option<Use<'a>>]) -> Vec<MutexGuard<'a, ()>> {
     let allocations = uses.iter().flatten().map(|used| used.allocation);
     let mut captured: Vec<_> = allocations.filter(|allocation| allocation.is_captured()).collect();
@@ -188,8 +187,22 @@ impl Stream {
         uses: &[Option<Use>],
         enqueue: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
-        let any_captured = uses.iter().flatten().any(|used| used.allocation.is_captured());
-        let _turns = any_captured.then(|| take_turns(uses));
+        let claims = || uses.iter().flatten();
+        if claims().any(|used| used.needs_ordering(self) || used.allocation.is_captured()) {
+            return self.ordered_by_events(uses, enqueue);
+        }
+        enqueue()?;
+        // Another thread may have taken another part of a buffer to another stream meanwhile.
+        claims().filter(|used| used.needs_ordering(self)).try_for_each(|used| used.after(self))
+    }
+
+    #[inline(never)]
+    fn ordered_by_events(
+        &self,
+        uses: &[Option<Use>],
+        enqueue: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        let _turns = take_turns(uses);
         let pending = || uses.iter().flatten().filter(|used| used.needs_ordering(self));
         pending().try_for_each(|used| used.before(self))?;
         let enqueued = enqueue();

@@ -67,19 +67,26 @@ pub struct Packed<'a, K: Kind> {
 /// Every argument of a launch, in the layout of [`cuprim_device::abi::Arguments`].
 #[derive(Debug)]
 pub struct Packet<'a> {
-    pointers: [*const u8; MAX_POINTERS],
+    pointers: [MaybeUninit<*const u8>; MAX_POINTERS],
     sizes: [MaybeUninit<usize>; MAX_POINTERS],
     len: usize,
     pub(super) uses: &'a [Option<Use<'a>>],
     pub(super) shared_bytes: usize,
 }
 
-impl Packet<'_> {
+impl<'a> Packet<'a> {
+    #[inline]
+    fn new(uses: &'a [Option<Use<'a>>], shared_bytes: usize) -> Self {
+        let pointers = [const { MaybeUninit::uninit() }; MAX_POINTERS];
+        let sizes = [const { MaybeUninit::uninit() }; MAX_POINTERS];
+        Self { pointers, sizes, len: 0, uses, shared_bytes }
+    }
+
     /// The value must stay where it is until the launch has been queued.
     #[inline]
     pub(super) fn push<T: ?Sized>(&mut self, value: &T) {
         if size_of_val(value) != 0 {
-            self.pointers[self.len] = std::ptr::from_ref(value).cast();
+            self.pointers[self.len].write(std::ptr::from_ref(value).cast());
             self.sizes[self.len].write(size_of_val(value));
             self.len += 1;
         }
@@ -87,14 +94,16 @@ impl Packet<'_> {
 
     #[inline]
     pub(super) fn as_ptr(&self) -> *const *const u8 {
-        self.pointers.as_ptr()
+        self.pointers.as_ptr().cast()
     }
 
     /// A copy of each value.
     pub(super) fn save(&self) -> Vec<Box<[MaybeUninit<u8>]>> {
         // SAFETY: `push` set this many of both, from values that are still where they were.
         let save = |index: usize| unsafe {
-            std::slice::from_raw_parts(self.pointers[index].cast(), self.sizes[index].assume_init())
+            let (start, size) =
+                (self.pointers[index].assume_init(), self.sizes[index].assume_init());
+            std::slice::from_raw_parts(start.cast(), size)
         };
         (0..self.len).map(|index| save(index).into()).collect()
     }
@@ -169,13 +178,7 @@ impl Args<Untyped> for RawArgs<'_> {}
 
 impl sealed::Args<Untyped> for RawArgs<'_> {
     fn pack<R>(self, launch: impl FnOnce(&mut Packet) -> R) -> R {
-        let mut packet = Packet {
-            pointers: [std::ptr::null(); MAX_POINTERS],
-            sizes: [MaybeUninit::uninit(); MAX_POINTERS],
-            len: 0,
-            uses: &self.uses,
-            shared_bytes: self.shared_bytes,
-        };
+        let mut packet = Packet::new(&self.uses, self.shared_bytes);
         self.params.iter().for_each(|&param| packet.push(param));
         launch(&mut packet)
     }
@@ -197,13 +200,8 @@ macro_rules! tuples {
             fn pack<R>(self, launch: impl FnOnce(&mut Packet) -> R) -> R {
                 let ($(mut $name,)*) = self;
                 $(let $name = sealed::Arg::pack(&mut $name);)*
-                let mut packet = Packet {
-                    pointers: [std::ptr::null(); MAX_POINTERS],
-                    sizes: [MaybeUninit::uninit(); MAX_POINTERS],
-                    len: 0,
-                    uses: &[$($name.used),*],
-                    shared_bytes: 0usize $(.saturating_add($name.shared_bytes))*,
-                };
+                let uses = [$($name.used),*];
+                let mut packet = Packet::new(&uses, 0usize $(.saturating_add($name.shared_bytes))*);
                 $(packet.push(&$name.pointer); packet.push(&$name.data);)*
                 launch(&mut packet)
             }

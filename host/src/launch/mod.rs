@@ -5,19 +5,34 @@ mod shape;
 
 pub(crate) use args::MAX_POINTERS;
 pub use args::{Arg, Args, Params, SharedLen};
-use cuprim_device::abi::{Arguments, Footprint, Spill};
+use cuprim_device::abi::{Arguments, Spill};
 pub use shape::{Dim3, Grid, LaunchShape};
 
 use self::args::Packet;
 use crate::backend::{RawLaunch, RawShape, SavedLaunch, Step};
 use crate::kernel::Loaded;
-use crate::{AsKernel, AsViewMut, Buffer, Error, Result, Stream};
+use crate::{AsKernel, AsViewMut, Buffer, Error, Result, Stream, ViewMut};
 
 impl Stream {
     /// Queues a kernel. `args` is a tuple with one [`Arg`] for each parameter after the block.
     ///
     /// The kernel is loaded on first use, and its shared-memory limit raised as needed. A grid with
     /// no blocks does nothing. A fault inside the kernel is reported by the next call that waits.
+    ///
+    /// ```
+    /// # use cuprim_host::{Device, Grid};
+    /// # use cuprim_device::prelude::*;
+    /// #[kernel]
+    /// fn scale(_: &mut Block, x: &[f32], factor: f32, mut y: Out<f32>) {
+    ///     y.iter_mut().for_each(|(i, y)| *y = factor * x[i]);
+    /// }
+    ///
+    /// let stream = Device::emulated().stream()?;
+    /// let (x, mut y) = (stream.upload(&[1.0, 2.0])?, stream.alloc(2)?);
+    /// stream.launch(scale, Grid::covering(x.len(), 64), (&x, 3.0, &mut y))?;
+    /// assert_eq!(stream.download(&y)?, [3.0, 6.0]);
+    /// # Ok::<(), cuprim_host::Error>(())
+    /// ```
     #[inline]
     pub fn launch<K: AsKernel>(
         &self,
@@ -66,38 +81,59 @@ impl Stream {
             return Ok(());
         }
 
-        // Dropping this queues its free behind the kernel.
-        let mut scratch = self.launch_scratch(&footprint, grid.volume())?;
-        let (area, scratch_use) =
-            scratch.as_mut().map(Buffer::as_view_mut).unwrap_or_default().writing();
-        let spill = Spill { address: area.as_ptr().0, stride: footprint.spill_stride() };
-        packet.push(&spill);
-
         let cooperative = footprint.cooperative;
         let shape = RawShape { grid: grid.narrow(), block, shared_bytes, cooperative };
+        let stride = footprint.spill_stride();
+        if stride == 0 && !cooperative {
+            // SAFETY: the caller's promise, and the kernel needs no scratch.
+            return unsafe { self.enqueue_launch(kernel, shape, packet, ViewMut::default(), 0) };
+        }
+        // Dropping this queues its free behind the kernel.
+        let mut scratch = self.launch_scratch(grid.volume(), stride, cooperative)?;
+        // SAFETY: the caller's promise, and the scratch is as the kernel measured it.
+        unsafe { self.enqueue_launch(kernel, shape, packet, scratch.as_view_mut(), stride) }
+    }
+
+    /// Queues or records a launch.
+    ///
+    /// # Safety
+    /// The packet matches the kernel's parameters, and the rest is what the kernel needs for them.
+    /// Any scratch belongs to this stream.
+    #[inline(always)]
+    unsafe fn enqueue_launch(
+        &self,
+        kernel: &Loaded,
+        shape: RawShape,
+        packet: &mut Packet,
+        scratch: ViewMut<u8>,
+        stride: usize,
+    ) -> Result<()> {
+        let (area, scratch_use) = scratch.writing();
+        let spill = Spill { address: area.as_ptr().0, stride };
+        packet.push(&spill);
         if let Some(mut recording) = self.recording() {
             let launch = SavedLaunch { code: kernel.code.clone(), shape, arguments: packet.save() };
             let uses = [packet.uses, &[scratch_use]].concat();
-            return recording.add(device, &uses, Some(Step::Launch(launch)));
+            return recording.add(self.device(), &uses, Some(Step::Launch(launch)));
         }
         let launch = RawLaunch { stream: self.raw(), shape, arguments: packet.as_ptr() };
         // SAFETY: the caller's promise; `ordered` keeps each buffer's other uses and its free apart.
         self.ordered(packet.uses, || unsafe { kernel.code.launch(launch) })
     }
 
-    /// The memory that a [`Spill`] points to, if the kernel needs any.
-    #[inline]
-    fn launch_scratch(&self, footprint: &Footprint, blocks: usize) -> Result<Option<Buffer<u8>>> {
-        let stride = footprint.spill_stride();
-        if stride == 0 && !footprint.cooperative {
-            return Ok(None);
-        }
+    /// The memory that a [`Spill`] points to.
+    fn launch_scratch(
+        &self,
+        blocks: usize,
+        stride: usize,
+        cooperative: bool,
+    ) -> Result<Buffer<u8>> {
         let too_large = || Error::TooLarge { len: blocks, element_size: stride };
         let spilled = blocks.checked_mul(stride).ok_or_else(too_large)?;
-        if !footprint.cooperative {
-            return self.alloc(spilled).map(Some);
+        if !cooperative {
+            return self.alloc(spilled);
         }
         let mut scratch = self.alloc(spilled.saturating_add(size_of::<u32>()))?;
-        self.zero(scratch.slice_mut(spilled..)?).map(|()| Some(scratch))
+        self.zero(scratch.slice_mut(spilled..)?).map(|()| scratch)
     }
 }
