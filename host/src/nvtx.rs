@@ -6,8 +6,9 @@
 /// Without the `nvtx` feature this only runs `work`.
 ///
 /// ```
-/// let stream = cuprim_host::Device::emulated().stream()?;
-/// let costs = cuprim_host::nvtx_range("load the problem", || stream.upload(&[1.0, 2.0]))?;
+/// # use cuprim_host::{Device, nvtx_range};
+/// let stream = Device::emulated().stream()?;
+/// let costs = nvtx_range("load the problem", || stream.upload(&[1.0, 2.0]))?;
 /// assert_eq!(costs.len(), 2);
 /// # Ok::<(), cuprim_host::Error>(())
 /// ```

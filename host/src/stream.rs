@@ -31,6 +31,16 @@ impl Drop for Inner {
 /// Clones are cheap and name the same queue, and any thread may use one. A buffer may be used on
 /// any stream of its device: the library orders conflicting uses with events, and lets reads
 /// overlap.
+///
+/// ```
+/// # use cuprim_host::Device;
+/// let device = Device::emulated();
+/// let (first, second) = (device.stream()?, device.stream()?);
+/// let (costs, mut copy) = (first.upload(&[3, 1, 2])?, first.alloc(3)?);
+/// second.copy(&mut copy, &costs)?;
+/// assert_eq!(first.download(&copy)?, [3, 1, 2]); // this waits for the copy
+/// # Ok::<(), cuprim_host::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Stream {
     inner: Arc<Inner>,

@@ -1,6 +1,6 @@
 use cuprim::lock::Mutex;
 use cuprim::memory::{AsyncPool, KIB, Limit};
-use cuprim::{AsView, Device, Error, Grid, Scalar};
+use cuprim::{AsView, Device, Error, Grid, Scalar, View};
 use cuprim_test_kernels::launch::{add_one, slow_copy};
 use cuprim_tests::{Outcome, on_both_back_ends};
 
@@ -51,6 +51,13 @@ fn empty_buffers_work_and_take_no_memory(device: &Device) -> Outcome {
     let elsewhere = Device::emulated().stream()?.zero(&mut empty);
     assert_eq!(elsewhere, Err(Error::WrongDevice { what: "buffer" }));
     Ok(())
+}
+
+#[test]
+fn a_view_of_no_buffer_is_aligned_for_any_type() {
+    #[repr(align(512))]
+    struct Page;
+    assert_eq!(View::<Page>::default().as_ptr().0 % align_of::<Page>(), 0);
 }
 
 fn a_scalar_keeps_its_bits(device: &Device) -> Outcome {

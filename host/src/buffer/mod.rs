@@ -24,6 +24,16 @@ use crate::{Error, Result, Stream};
 /// It is freed in that stream's order, after every use on any stream, so it may be dropped while
 /// work on it is still queued.
 ///
+/// ```
+/// # use cuprim_host::Device;
+/// let stream = Device::emulated().stream()?;
+/// let mut tour = stream.upload(&[1, 2, 3, 4])?;
+/// let (front, back) = tour.split_at_mut(2)?;
+/// stream.copy(back, front)?;
+/// assert_eq!(stream.download(tour.slice(1..)?)?, [2, 1, 2]);
+/// # Ok::<(), cuprim_host::Error>(())
+/// ```
+///
 /// Its elements have a size, and are aligned to at most 256 bytes:
 ///
 /// ```compile_fail,E0080
@@ -31,7 +41,8 @@ use crate::{Error, Result, Stream};
 /// #[repr(C, align(512))]
 /// struct Page([u8; 512]);
 ///
-/// cuprim_host::Device::emulated().stream()?.alloc::<Page>(1)?;
+/// # use cuprim_host::Device;
+/// Device::emulated().stream()?.alloc::<Page>(1)?;
 /// # Ok::<(), cuprim_host::Error>(())
 /// ```
 pub struct Buffer<T> {

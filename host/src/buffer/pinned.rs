@@ -20,7 +20,8 @@ use crate::{Device, Event, Result, Stream};
 /// charged to any memory resource.
 ///
 /// ```
-/// let device = cuprim_host::Device::emulated();
+/// # use cuprim_host::Device;
+/// let device = Device::emulated();
 /// let (stream, mut staging) = (device.stream()?, device.pinned::<u32>(3)?);
 /// let mut values = stream.alloc(3)?;
 /// staging.as_mut_slice()?.copy_from_slice(&[1, 2, 3]);

@@ -19,7 +19,8 @@ impl<T: Element> Buffer<T> {
     /// capacity allocates exactly what is needed.
     ///
     /// ```
-    /// let stream = cuprim_host::Device::emulated().stream()?;
+    /// # use cuprim_host::Device;
+    /// let stream = Device::emulated().stream()?;
     /// let mut cuts = stream.upload(&[1, 2, 3])?;
     /// cuts.resize(2)?;
     /// cuts.resize(4)?;

@@ -21,7 +21,6 @@ pub struct View<'a, T> {
 }
 
 /// A part of a buffer that can be written.
-#[derive(Debug)]
 pub struct ViewMut<'a, T>(View<'a, T>);
 
 impl<'a, T> View<'a, T> {
@@ -134,7 +133,8 @@ impl<'a, T> ViewMut<'a, T> {
 /// An empty view of no buffer.
 impl<T> Default for View<'_, T> {
     fn default() -> Self {
-        Self { allocation: None, address: DevicePtr::DANGLING.0, len: 0, marker: PhantomData }
+        let address = DevicePtr::DANGLING.0.max(align_of::<T>());
+        Self { allocation: None, address, len: 0, marker: PhantomData }
     }
 }
 
@@ -159,7 +159,14 @@ impl<T> fmt::Debug for View<'_, T> {
     }
 }
 
-/// Device memory that can be read: a buffer, a scalar, a view, or a reference to one.
+impl<T> fmt::Debug for ViewMut<'_, T> {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "ViewMut<{}>[{}]", std::any::type_name::<T>(), self.len())
+    }
+}
+
+/// Device memory that can be read: a buffer, a scalar, a view, or a reference to one. A type of
+/// your own that holds one may implement it too.
 pub trait AsView {
     /// What it holds.
     type Item: Element;
