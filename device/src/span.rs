@@ -1,10 +1,11 @@
 //! Bounds-checked views of memory that many threads may write.
 
 use core::marker::PhantomData;
-use core::ops::{Bound, RangeBounds};
+use core::ops::{Range, RangeBounds};
 
 use bytemuck::Pod;
 
+use crate::abi::resolve_range;
 use crate::arch::{Line, tell, traced};
 use crate::space::{InGlobal, InShared, Space};
 use crate::{Atomic, AtomicValue, Slot, arch};
@@ -124,16 +125,7 @@ impl<'a, T: Pod, S: Space> Span<'a, T, S> {
     #[inline(always)]
     #[track_caller]
     pub fn slice(self, range: impl RangeBounds<usize>) -> Self {
-        let start = match range.start_bound() {
-            Bound::Included(&start) => start,
-            Bound::Excluded(&start) => start.saturating_add(1),
-            Bound::Unbounded => 0,
-        };
-        let end = match range.end_bound() {
-            Bound::Included(&end) => end.saturating_add(1),
-            Bound::Excluded(&end) => end,
-            Bound::Unbounded => self.len,
-        };
+        let Range { start, end } = resolve_range(range, self.len);
         if start > end || end > self.len {
             bad_range(start, end, self.len);
         }

@@ -9,6 +9,7 @@ mod hook;
 mod kernel;
 mod params;
 mod passed;
+mod range;
 
 pub use arguments::{Arguments, Packed, Spill};
 pub use bytemuck;
@@ -22,6 +23,7 @@ pub use kernel::{Address, Describe, Kernel, KernelInfo, Listed, PanicRecord};
 pub(crate) use params::{DeviceMany, DeviceOne, ReadMany, ReadOne};
 pub use params::{Param, Referent};
 pub use passed::{Boolean, Extent, Passed, Returned};
+pub use range::resolve_range;
 
 pub use crate::param::Kind;
 

@@ -2,10 +2,11 @@
 
 use std::fmt;
 use std::marker::PhantomData;
-use std::ops::{Bound, RangeBounds};
+use std::ops::{Range, RangeBounds};
 
 use bytemuck::Pod;
 use cuprim_device::Element;
+use cuprim_device::abi::resolve_range;
 
 use super::{Allocation, Buffer, Scalar, Use};
 use crate::memory::DevicePtr;
@@ -50,16 +51,7 @@ impl<'a, T> View<'a, T> {
 
     /// A part of the view.
     pub fn slice(self, range: impl RangeBounds<usize>) -> Result<Self> {
-        let start = match range.start_bound() {
-            Bound::Included(&start) => start,
-            Bound::Excluded(&start) => start.saturating_add(1),
-            Bound::Unbounded => 0,
-        };
-        let end = match range.end_bound() {
-            Bound::Included(&end) => end.saturating_add(1),
-            Bound::Excluded(&end) => end,
-            Bound::Unbounded => self.len,
-        };
+        let Range { start, end } = resolve_range(range, self.len);
         if start > end || end > self.len {
             return Err(Error::OutOfRange { start, end, len: self.len });
         }
