@@ -5,6 +5,7 @@ use quote::{format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Error, Ident, Result, Type};
 
+use crate::function::optional;
 use crate::params::{bare, is_block};
 
 pub struct Call {
@@ -66,15 +67,13 @@ impl Call {
 
     pub fn facts(&self) -> TokenStream {
         let (abi, types) = (quote!(::cuprim_device::abi), self.params.iter().chain(&self.result));
-        quote!(#abi::Facts::named("")#(.and(#abi::Facts::of::<<#types as #abi::Passed>::Raw>("")))*)
+        quote!(#abi::Facts::named("")#(.and(#abi::Facts::passed(<#types as #abi::Passed>::TYPE)))*)
     }
 
     pub fn signature(&self) -> TokenStream {
         let (abi, Self { takes_block, params, .. }) = (quote!(::cuprim_device::abi), self);
-        let result = self
-            .result
-            .as_ref()
-            .map_or(quote!(None), |ty| quote!(Some(#abi::Type::returned::<#ty>())));
+        let result = self.result.as_ref().map(|ty| quote!(#abi::Type::returned::<#ty>()));
+        let result = optional(result);
         quote! {
             #abi::Signature {
                 takes_block: #takes_block,

@@ -47,7 +47,7 @@ fn describe(function: &Function, call: &Call, Instance { path, body }: &Instance
             path: #path,
             shape: __SHAPE,
             signature: #signature,
-            emulate: ::cuprim_device::__fragment_entry!(__run, #path, __SHAPE, #raw),
+            emulate: unsafe { ::cuprim_device::__fragment_entry!(__run, #path, __SHAPE, #raw) },
         };
     }
 }

@@ -2,7 +2,9 @@
 //! name, and a description of each instance.
 //!
 //! Every `unsafe` in these macros has their own span, and the user's expressions are never inside
-//! one, so a crate that forbids unsafe code can use them and gains nothing unsafe by it.
+//! one, so a crate that forbids unsafe code can use them and gains nothing unsafe by it. Nor
+//! can it change what they mean: every path is absolute, and a method that borrows is called by its
+//! path, since a user's trait with a by-value method of that name would come first.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
@@ -25,6 +27,12 @@ pub fn hash(value: impl Hash) -> String {
     let mut hasher = DefaultHasher::new();
     value.hash(&mut hasher);
     format!("{:x}", hasher.finish())
+}
+
+/// An `Option` by its full path, since the user may have imported another `Some` or `None`.
+pub fn optional(value: Option<TokenStream>) -> TokenStream {
+    let option = quote!(::core::option::Option);
+    value.map_or(quote!(#option::None), |value| quote!(#option::Some(#value)))
 }
 
 pub struct Function {
@@ -96,10 +104,11 @@ impl Function {
         let (name, generics) = (&sig.ident, &sig.generics.params);
         let (body, marker) = (format_ident!("__{name}_body"), format_ident!("__{name}"));
         let listed = quote!(::cuprim_device::abi::Listed<#info>);
+        let names: Vec<_> = generics.iter().filter_map(generic_name).collect();
         let instances = self.options.instances(&sig.generics)?.into_iter().map(|arguments| {
             let aliases = generics.iter().zip(&arguments).map(alias);
             let instance =
-                Instance { path: path(name, &arguments), body: quote!(#body::<#(#arguments),*>) };
+                Instance { path: path(name, &arguments), body: quote!(#body::<#(#names),*>) };
             let description = describe(&instance);
             quote! {
                 unsafe impl #listed for #marker<#(#arguments),*> {
@@ -108,6 +117,9 @@ impl Function {
                     #[allow(clippy::too_many_arguments, clippy::type_complexity)]
                     fn info() -> &'static #info {
                         #(#aliases)*
+                        // An argument that names another parameter would mean one thing to the
+                        // host's types and another to the entry code.
+                        let _: fn(Self) -> #marker<#(#names),*> = |__same| __same;
                         #description
                         &__INFO
                     }
@@ -117,7 +129,6 @@ impl Function {
 
         let (docs, attrs): (Vec<_>, Vec<_>) =
             attrs.iter().partition(|attr| attr.path().is_ident("doc"));
-        let names: Vec<_> = generics.iter().filter_map(generic_name).collect();
         let types = sig.generics.type_params().map(|param| &param.ident);
         let unbounded = generics.iter().map(|param| match param {
             GenericParam::Type(param) => param.ident.to_token_stream(),
@@ -143,8 +154,8 @@ impl Function {
                 #marker<#(#names),*>: #listed,
                 #(#bounds,)*
             {
-                let info = <#marker<#(#names),*> as #listed>::info();
-                unsafe { <#described>::new(info) }
+                let __info = <#marker<#(#names),*> as #listed>::info();
+                unsafe { <#described>::new(__info) }
             }
 
             #(#instances)*

@@ -9,7 +9,7 @@ use syn::ext::IdentExt;
 use syn::{Attribute, Error, Expr, Pat, PatType, PathArguments, Result, Type, TypeParamBound};
 
 use crate::call::Call;
-use crate::function::hash;
+use crate::function::{hash, optional};
 use crate::params::{bare, returned};
 
 pub struct Hook {
@@ -86,15 +86,16 @@ impl Hook {
 
     pub fn description(&self) -> TokenStream {
         let (name, signature) = (&self.name, self.call.signature());
-        let default = self.default.as_ref().map_or(quote!(None), |default| {
+        let default = self.default.as_ref().map(|default| {
             let value = self.call.result_into_raw(quote!(const { #default }));
             quote! {
-                Some(|__to| {
+                |__to| {
                     let __value = #value;
                     unsafe { ::core::ptr::write_unaligned(__to.cast(), __value) }
-                })
+                }
             }
         });
+        let default = optional(default);
         quote!(::cuprim_device::abi::Hook { name: #name, signature: #signature, default: #default })
     }
 }

@@ -105,7 +105,7 @@ fn describe(function: &Function, inputs: &[Input], instance: &Instance) -> Token
         unsafe fn __measure(mut __arguments: #abi::Arguments) -> #abi::Footprint {
             let mut __footprint = <#abi::Footprint as ::core::default::Default>::default();
             #(<#params as #abi::Param>::measure(
-                unsafe { __arguments.take::<#kinds>().1 },
+                unsafe { #abi::Arguments::take::<#kinds>(&mut __arguments).1 },
                 &mut __footprint,
             );)*
             __footprint
@@ -116,7 +116,7 @@ fn describe(function: &Function, inputs: &[Input], instance: &Instance) -> Token
             __SHAPE,
             __measure,
             &[#(#hooks),*],
-            ::cuprim_device::__kernel_entry!(__run, #path, __SHAPE, #((#pointers, #data, #kinds)),*),
+            unsafe { ::cuprim_device::__kernel_entry!(__run, #path, __SHAPE, #((#pointers, #data, #kinds)),*) },
         );
     }
 }

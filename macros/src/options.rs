@@ -5,6 +5,8 @@ use quote::{ToTokens, quote};
 use syn::parse::{Parse, Parser};
 use syn::{Error, Expr, GenericArgument, Generics, Ident, Result, Token};
 
+use crate::function::{generic_name, optional};
+
 #[derive(Default)]
 pub struct Options {
     block: Option<Vec<Expr>>,
@@ -64,10 +66,10 @@ impl Options {
 
     /// The last three arguments of `Shape::new`.
     pub fn shape_arguments(&self) -> TokenStream {
-        let block = self.block.as_ref().map_or(quote!(None), |dims| {
+        let block = optional(self.block.as_ref().map(|dims| {
             let dims = (0..3).map(|axis| count(dims.get(axis), 1));
-            quote!(Some([#(#dims),*]))
-        });
+            quote!([#(#dims),*])
+        }));
         let max_threads = count(self.max_threads.as_ref(), 1024);
         let min_blocks = count(self.min_blocks.as_ref(), 0);
         quote!(#block, #max_threads, #min_blocks)
@@ -75,12 +77,11 @@ impl Options {
 
     /// Every combination of the listed arguments, each in the order of the generic parameters.
     pub fn instances(&self, generics: &Generics) -> Result<Vec<Vec<GenericArgument>>> {
-        let names: Vec<&Ident> =
-            generics.params.iter().filter_map(crate::function::generic_name).collect();
+        let names: Vec<&Ident> = generics.params.iter().filter_map(generic_name).collect();
         if let Some((stray, _)) = self.lists.iter().find(|(name, _)| !names.contains(&name)) {
             return Err(Error::new_spanned(
                 stray,
-                "the kernel has no generic parameter of this name",
+                "the function has no generic parameter of this name",
             ));
         }
         names.into_iter().try_fold(vec![Vec::new()], |instances, name| {

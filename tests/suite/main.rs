@@ -22,6 +22,7 @@ mod layouts;
 mod leaks;
 mod locks;
 mod memory;
+mod names;
 mod numbers;
 mod pinned;
 mod profiling;

@@ -1,5 +1,6 @@
 //! What is known about a kernel at compile time.
 
+use super::Type;
 use super::footprint::field_align;
 use crate::arch::Memory;
 use crate::space::Space;
@@ -19,8 +20,16 @@ impl Facts {
             .mix(name.as_bytes())
     }
 
-    pub const fn of<T>(name: &str) -> Self {
+    pub(crate) const fn of<T>(name: &str) -> Self {
         Self::named(name).mix(&size_of::<T>().to_le_bytes()).mix(&align_of::<T>().to_le_bytes())
+    }
+
+    /// For what crosses a hook. A slice of one element type travels just as one of another does.
+    pub const fn passed(Type { access, size, align, .. }: Type) -> Self {
+        Self::named("passed")
+            .mix(&[access as u8])
+            .mix(&size.to_le_bytes())
+            .mix(&align.to_le_bytes())
     }
 
     pub(crate) const fn placed<T, S: Space>(self) -> Self {

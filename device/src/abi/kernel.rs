@@ -114,6 +114,15 @@ pub unsafe trait Listed<Info: 'static = KernelInfo> {
     fn info() -> &'static Info;
 }
 
+/// What the macros that define an entry point evaluate to, so that safe code cannot use them: on
+/// the GPU the host would take such an entry for the one whose path and fingerprint it carries.
+///
+/// # Safety
+/// The entry point matches its description.
+pub const unsafe fn vouch<T>(emulated_entry: Option<T>) -> Option<T> {
+    emulated_entry
+}
+
 /// Keeps an entry point alive from a `static`.
 #[derive(Debug)]
 pub struct Address(pub *const ());

@@ -19,7 +19,7 @@ pub use footprint::{Footprint, MAX_ALIGN};
 pub use hook::{
     Access, Bindings, Callee, FragmentInfo, Hook, RustFragment, Signature, Type, Unlinked,
 };
-pub use kernel::{Address, Describe, Kernel, KernelInfo, Listed, PanicRecord};
+pub use kernel::{Address, Describe, Kernel, KernelInfo, Listed, PanicRecord, vouch};
 pub(crate) use params::{DeviceMany, DeviceOne, ReadMany, ReadOne};
 pub use params::{Param, Referent};
 pub use passed::{Boolean, Extent, Passed, Returned};

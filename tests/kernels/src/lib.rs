@@ -16,6 +16,7 @@ pub mod hooks;
 pub mod launch;
 pub mod layouts;
 pub mod locks;
+pub mod names;
 pub mod numbers;
 pub mod sorted;
 pub mod workloads;

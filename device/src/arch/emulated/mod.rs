@@ -20,18 +20,19 @@ use super::Lane;
 pub type ReadPointer = *const [u8; 0];
 
 /// Evaluates to the function with which the emulator starts each thread of a `#[kernel]`.
+/// The caller supplies the `unsafe`.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __kernel_entry {
     ($run:ident, $path:expr, $shape:ident, $(($pointer:ident, $data:ident, $kind:ty)),*) => {{
-        unsafe fn entry(mut arguments: $crate::abi::Arguments, hooks: $crate::abi::Bindings) {
+        unsafe fn __start(mut arguments: $crate::abi::Arguments, hooks: $crate::abi::Bindings) {
             // SAFETY: the host passes arguments of these kinds, then the spill area.
             unsafe {
-                $(let $data = arguments.take::<$kind>();)*
+                $(let $data = $crate::abi::Arguments::take::<$kind>(&mut arguments);)*
                 $run(arguments.spill(), hooks, $($data),*)
             }
         }
-        Some(entry)
+        $crate::abi::vouch(::core::option::Option::Some(__start))
     }};
 }
 

@@ -5,6 +5,7 @@
 pub type ReadPointer = &'static [u8; 0];
 
 /// Defines the PTX entry for `#[kernel]`, and evaluates to the emulator's entry, which is none.
+/// The caller supplies the `unsafe`.
 ///
 /// The entry keeps its mangled name, so kernels in different modules never collide. The builder
 /// finds it by the comment in its first line.
@@ -14,7 +15,7 @@ pub type ReadPointer = &'static [u8; 0];
 macro_rules! __kernel_entry {
     ($run:ident, $path:expr, $shape:ident, $(($pointer:ident, $data:ident, $kind:ty)),*) => {{
         #[allow(improper_ctypes_definitions, clippy::too_many_arguments)]
-        unsafe extern "ptx-kernel" fn entry(
+        unsafe extern "ptx-kernel" fn __start(
             $($pointer: <$kind as $crate::abi::Kind>::Pointer,
               $data: $crate::abi::Packed<<$kind as $crate::abi::Kind>::Data>,)*
             spill: $crate::abi::Spill,
@@ -22,11 +23,11 @@ macro_rules! __kernel_entry {
             // SAFETY: the host passes arguments of these kinds, having checked the fingerprint.
             unsafe {
                 ::core::arch::asm!(
-                    concat!("// cuprim fingerprint={} block={},{},{} threads={} resident={} {{", $path, "}}"),
+                    ::core::concat!("// cuprim fingerprint={} block={},{},{} threads={} resident={} {{", $path, "}}"),
                     const $shape.fingerprint,
-                    const $shape.block_or_zero()[0],
-                    const $shape.block_or_zero()[1],
-                    const $shape.block_or_zero()[2],
+                    const $crate::abi::Shape::block_or_zero(&$shape)[0],
+                    const $crate::abi::Shape::block_or_zero(&$shape)[1],
+                    const $crate::abi::Shape::block_or_zero(&$shape)[2],
                     const $shape.max_threads,
                     const $shape.min_resident,
                     options(nomem, nostack),
@@ -35,7 +36,7 @@ macro_rules! __kernel_entry {
             }
         }
         #[used]
-        static KEEP: $crate::abi::Address = $crate::abi::Address(entry as *const ());
-        None
+        static __KEEP: $crate::abi::Address = $crate::abi::Address(__start as *const ());
+        $crate::abi::vouch(::core::option::Option::None)
     }};
 }

@@ -10,13 +10,14 @@ macro_rules! __call_hook {
         #[allow(improper_ctypes)]
         unsafe extern "C" {
             #[link_name = $symbol]
-            fn hook($($argument: $raw),*) -> $result;
+            fn __hook($($argument: $raw),*) -> $result;
         }
-        hook($($argument),*)
+        __hook($($argument),*)
     }};
 }
 
 /// Defines the PTX function for `#[fragment]`, and evaluates to the emulator's, which is none.
+/// The caller supplies the `unsafe`.
 ///
 /// Its address is kept, so LLVM can neither drop it nor change how it is called.
 #[doc(hidden)]
@@ -25,11 +26,11 @@ macro_rules! __call_hook {
 macro_rules! __fragment_entry {
     ($run:ident, $path:expr, $shape:ident, ($($argument:ident: $raw:ty),*) -> $result:ty) => {{
         #[allow(improper_ctypes_definitions, clippy::too_many_arguments)]
-        unsafe extern "C" fn entry($($argument: $raw),*) -> $result {
+        unsafe extern "C" fn __start($($argument: $raw),*) -> $result {
             // SAFETY: the host has checked the caller's signature against this one.
             unsafe {
                 ::core::arch::asm!(
-                    concat!("// cuprim fingerprint={} fragment {{", $path, "}}"),
+                    ::core::concat!("// cuprim fingerprint={} fragment {{", $path, "}}"),
                     const $shape.fingerprint,
                     options(nomem, nostack),
                 );
@@ -37,7 +38,7 @@ macro_rules! __fragment_entry {
             }
         }
         #[used]
-        static KEEP: $crate::abi::Address = $crate::abi::Address(entry as *const ());
-        None
+        static __KEEP: $crate::abi::Address = $crate::abi::Address(__start as *const ());
+        $crate::abi::vouch(::core::option::Option::None)
     }};
 }
