@@ -2,6 +2,10 @@
 
 use bytemuck::Pod;
 
+pub trait Sealed {}
+
+impl<T: Pod> Sealed for T {}
+
 /// A type that a buffer can hold: any `Pod`, a device-scope type from [`lock`](crate::lock), or
 /// an algorithm's result such as [`Optional`](crate::Optional).
 ///
@@ -11,7 +15,7 @@ use bytemuck::Pod;
 /// # Safety
 /// Zeroed bytes are a valid `Self`, as is whatever a safe kernel can leave in one. Only this
 /// crate implements it.
-pub unsafe trait Element: Sized + 'static {
+pub unsafe trait Element: Sealed + Sized + 'static {
     /// What the host reads and writes: a `Pod` itself, the contents of a mutex, and so on.
     type Value: Copy;
 
@@ -19,10 +23,10 @@ pub unsafe trait Element: Sized + 'static {
     #[doc(hidden)]
     const PLAIN: bool = false;
 
-    /// # Safety
-    /// The result may only be copied to the device.
+    /// Gives a zeroed element its value. It writes in place, so that any padding stays zero: the
+    /// memory may later be reused for a `Pod`.
     #[doc(hidden)]
-    unsafe fn from_value(value: Self::Value) -> Self;
+    fn set_value(&mut self, value: Self::Value);
 
     #[doc(hidden)]
     fn into_value(self) -> Self::Value;
@@ -33,8 +37,8 @@ unsafe impl<T: Pod> Element for T {
     type Value = T;
     const PLAIN: bool = true;
 
-    unsafe fn from_value(value: T) -> T {
-        value
+    fn set_value(&mut self, value: T) {
+        *self = value;
     }
 
     fn into_value(self) -> T {

@@ -4,6 +4,7 @@ use bytemuck::Pod;
 
 use crate::Element;
 use crate::abi::{ReadMany, ReadOne, Referent};
+use crate::element::Sealed;
 use crate::ops::Indexed;
 
 /// A value with its index, or nothing. The host reads it as `Option<(usize, T)>`, and a kernel can
@@ -39,12 +40,14 @@ macro_rules! results {
             }
         }
 
+        impl<T: Pod> Sealed for $name<T> {}
+
         // SAFETY: the bytes of a `Pod`.
         unsafe impl<T: Pod> Element for $name<T> {
             type Value = Option<$inner>;
 
-            unsafe fn from_value(value: Self::Value) -> Self {
-                Self(encode(value.map($write)))
+            fn set_value(&mut self, value: Self::Value) {
+                self.0 = encode(value.map($write));
             }
 
             fn into_value(self) -> Self::Value {
@@ -83,12 +86,14 @@ impl Flag {
     }
 }
 
+impl Sealed for Flag {}
+
 // SAFETY: the bytes of a `Pod`.
 unsafe impl Element for Flag {
     type Value = bool;
 
-    unsafe fn from_value(value: bool) -> Self {
-        Self(value.into())
+    fn set_value(&mut self, value: bool) {
+        self.0 = value.into();
     }
 
     fn into_value(self) -> bool {

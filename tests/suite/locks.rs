@@ -1,8 +1,9 @@
 use cuprim::lock::{Claim, Lock, Mutex};
+use cuprim::memory::{Plain, Pool};
 use cuprim::param::{SliceMut, Value};
 use cuprim::{AsKernel, Device, Grid, SharedLen};
 use cuprim_test_kernels::locks::*;
-use cuprim_tests::{Outcome, on_both_back_ends};
+use cuprim_tests::{Outcome, on_both_back_ends, unchecked};
 
 type CountParams<const N: usize> = (Value<u32>, SliceMut<Mutex<[u32; N]>>, SliceMut<u32>);
 
@@ -140,3 +141,14 @@ on_both_back_ends!(
     a_mutex_keeps_its_value_between_launches,
     a_claim_elects_one_thread,
 );
+
+/// Memory that is reused for a `Pod` may hold anything, but on the host it must be initialized.
+#[test]
+fn a_mutexs_padding_is_written_as_zeros() -> Outcome {
+    let device = unchecked(0);
+    let stream = device.stream_with(Pool::new(Plain::new(&device))?)?;
+    drop(stream.upload(&[u64::MAX; 2])?);
+    drop(stream.mutex(7u8)?);
+    assert_eq!(stream.download(stream.alloc::<u64>(2)?)?, [0, 7]);
+    Ok(())
+}

@@ -168,10 +168,7 @@ impl<S: LockSpace> Lock<S> {
 unsafe impl Element for Lock {
     type Value = ();
 
-    unsafe fn from_value((): ()) -> Self {
-        // SAFETY: the caller's promise.
-        Self { word: unsafe { Word::new(0) } }
-    }
+    fn set_value(&mut self, (): ()) {}
 
     fn into_value(self) {}
 }

@@ -157,17 +157,13 @@ impl<K: Key, V: Pod, S: LockSpace> Best<K, V, S> {
 unsafe impl<K: Key, V: Pod> Element for Best<K, V> {
     type Value = Option<Winner<K, V>>;
 
-    unsafe fn from_value(winner: Self::Value) -> Self {
-        let (score, seniority) = winner.map_or((0, 0), |winner| standing(winner.cost, winner.id));
-        // SAFETY: the caller's promise.
-        unsafe {
-            Self {
-                gate: Word::new(score),
-                score: Word::new(score),
-                seniority: Word::new(seniority),
-                stored: Mutex::from_value(winner.map_or(Stored::zeroed(), Stored::new)),
-            }
-        }
+    fn set_value(&mut self, winner: Self::Value) {
+        let Some(winner) = winner else { return };
+        let (score, seniority) = standing(winner.cost, winner.id);
+        self.gate.set(score);
+        self.score.set(score);
+        self.seniority.set(seniority);
+        self.stored.set_value(Stored::new(winner));
     }
 
     fn into_value(self) -> Self::Value {

@@ -42,9 +42,8 @@ impl<S: LockSpace> Claim<S> {
 unsafe impl Element for Claim {
     type Value = bool;
 
-    unsafe fn from_value(claimed: bool) -> Self {
-        // SAFETY: the caller's promise.
-        Self { word: unsafe { Word::new(claimed.into()) } }
+    fn set_value(&mut self, claimed: bool) {
+        self.word.set(claimed.into());
     }
 
     fn into_value(self) -> bool {

@@ -27,9 +27,11 @@ pub trait LockSpace: Space {}
 impl LockSpace for InGlobal {}
 impl LockSpace for InShared {}
 
-/// Lets kernels take references to both scopes of a type.
+/// Lets kernels take references to both scopes of a type, and buffers hold the device's.
 macro_rules! referent {
     ($name:ident $(, $param:ident: $bound:path)*) => {
+        impl<$($param: $bound),*> $crate::element::Sealed for $name<$($param,)* $crate::space::InGlobal> {}
+
         impl<$($param: $bound),*> $crate::abi::Referent for $name<$($param,)* $crate::space::InGlobal> {
             type One = $crate::abi::DeviceOne<Self>;
             type Many = $crate::abi::DeviceMany<Self>;

@@ -100,9 +100,8 @@ impl<T: Pod, S: LockSpace> Mutex<T, S> {
 unsafe impl<T: Pod> Element for Mutex<T> {
     type Value = T;
 
-    unsafe fn from_value(value: T) -> Self {
-        // SAFETY: the caller's promise.
-        Self { lock: unsafe { Lock::from_value(()) }, value: UnsafeCell::new(value) }
+    fn set_value(&mut self, value: T) {
+        *self.value.get_mut() = value;
     }
 
     fn into_value(self) -> T {

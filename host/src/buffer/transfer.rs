@@ -96,12 +96,17 @@ impl Stream {
     pub fn write<V: AsViewMut>(&self, mut to: V, values: &[ValueOf<V>]) -> Result<()> {
         let (to, used) = to.as_view_mut().writing();
         require_len(to.len(), values.len())?;
-        let wrapped: Vec<V::Item>;
+        let mut wrapped: Vec<V::Item>;
         let from = if V::Item::PLAIN {
             values.as_ptr().cast()
         } else {
-            // SAFETY: these are only copied to the device.
-            wrapped = values.iter().map(|&value| unsafe { V::Item::from_value(value) }).collect();
+            wrapped = Vec::with_capacity(values.len());
+            // SAFETY: there is room for so many, and zeros are a valid `Element`.
+            unsafe {
+                wrapped.as_mut_ptr().write_bytes(0, values.len());
+                wrapped.set_len(values.len());
+            }
+            wrapped.iter_mut().zip(values).for_each(|(element, &value)| element.set_value(value));
             wrapped.as_ptr().cast()
         };
         // SAFETY: both sides are this long, and live until the wait is over.
