@@ -7,7 +7,8 @@ use anyhow::{Result, ensure};
 use cuprim::Stream;
 use cuprim::memory::{AsyncPool, DevicePtr, GIB, KIB, Limit, MemoryResource, Plain, Pool};
 
-use crate::harness::{Bench, measure, random};
+use crate::harness::{Bench, measure};
+use crate::random::random;
 
 const PAIRS: usize = 100_000;
 /// The powers of two from 256 B to 512 KiB.
@@ -71,7 +72,7 @@ fn compare(
 pub fn run(bench: &Bench) -> Result<()> {
     let size = |bytes| NonZeroUsize::new(bytes).expect("no size is zero");
     let powers = Vec::from_iter((0..PAIRS).map(|index| size(256 << (index % POWERS))));
-    let mixed = random(PAIRS, |random| size(1 + random.below(512 * KIB as u32) as usize));
+    let mixed = random(1, PAIRS, |random| size(1 + random.below(512 * KIB as u32) as usize));
     let (in_turn, mixed) = ((&powers[..], 1), (&mixed[..], MIXED_LIVE));
     let device = bench.stream.device();
     let pool = || Pool::new(Plain::new(device));

@@ -5,8 +5,9 @@ use cuprim::memory::{GIB, KIB};
 use cuprim::{Buffer, Grid, Pod, SharedLen};
 use cuprim_bench_kernels::{ARRAY_ROOM, ARRAYS, copy_short, copy_tile, short_array};
 
-use crate::harness::{Bench, measure, random};
+use crate::harness::{Bench, measure};
 use crate::peers::address;
+use crate::random::random;
 
 pub fn run(bench: &Bench) -> Result<()> {
     tiles(bench)?;
@@ -30,7 +31,7 @@ fn tiles(bench: &Bench) -> Result<()> {
     if cases.is_empty() {
         return Ok(());
     }
-    let values = random(GIB / 4, |random| random.next_f32());
+    let values = random(1, GIB / 4, |random| random.next_f32());
     let input = bench.stream.upload(&values)?;
     // SAFETY: both buffers have this many bytes.
     let memcpy = side(bench, "memcpy", &values, |to| unsafe {
@@ -57,7 +58,7 @@ fn short_arrays(bench: &Bench) -> Result<()> {
     if !bench.wants("copy_short") {
         return Ok(());
     }
-    let values = random(BLOCKS * ROOM, |random| random.next_f64());
+    let values = random(1, BLOCKS * ROOM, |random| random.next_f64());
     let mut expected = vec![0.0; values.len()];
     for (block, (to, from)) in expected.chunks_mut(ROOM).zip(values.chunks(ROOM)).enumerate() {
         for part in (0..ARRAYS).map(|array| short_array(block, array)) {

@@ -4,7 +4,6 @@ use std::cell::Cell;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use cuprim::device::Philox;
 use cuprim::{Device, Stream};
 
 use crate::peers::Peers;
@@ -94,10 +93,4 @@ pub fn measure<S>(
 pub fn middle(mut times: Vec<f64>) -> f64 {
     times.sort_by(f64::total_cmp);
     times[times.len() / 2]
-}
-
-/// `len` seeded values.
-pub fn random<T>(len: usize, mut draw: impl FnMut(&mut Philox) -> T) -> Vec<T> {
-    let mut generator = Philox::new(1, 0);
-    (0..len).map(|_| draw(&mut generator)).collect()
 }

@@ -5,8 +5,9 @@ use cuprim::lock::{Mutex, Winner};
 use cuprim::{Grid, Kernel};
 use cuprim_bench_kernels::{contend, hash, offer};
 
-use crate::harness::{Bench, measure, random};
+use crate::harness::{Bench, measure};
 use crate::peers::address;
+use crate::random::random;
 
 const THREADS: usize = 256;
 
@@ -75,7 +76,7 @@ fn contention(
 
 fn best(bench: &Bench) -> Result<()> {
     const BLOCKS: usize = 1056;
-    let (stream, values) = (&bench.stream, random(BLOCKS * THREADS, |random| random.next_f64()));
+    let (stream, values) = (&bench.stream, random(1, BLOCKS * THREADS, |random| random.next_f64()));
     let (id, &cost) = (0u64..).zip(&values).min_by(|a, b| a.1.total_cmp(b.1)).expect("some costs");
     let costs = stream.upload(&values)?;
 

@@ -9,6 +9,8 @@ mod host;
 mod jit;
 mod locks;
 mod peers;
+#[path = "../../tests/src/random.rs"]
+mod random;
 mod sweep;
 
 use anyhow::{Result, ensure};

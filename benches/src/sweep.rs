@@ -4,8 +4,9 @@ use anyhow::Result;
 use cuprim::{Buffer, Grid, SharedLen};
 use cuprim_bench_kernels::{Point, two_opt};
 
-use crate::harness::{Bench, measure, random};
+use crate::harness::{Bench, measure};
 use crate::peers::address;
+use crate::random::random;
 
 const BLOCKS: usize = 1056;
 const EDGES: usize = 2048;
@@ -32,7 +33,7 @@ pub fn run(bench: &Bench) -> Result<()> {
     }
     let (stream, points) = (
         &bench.stream,
-        random(BLOCKS * POINTS, |random| Point([random.next_f32(), random.next_f32()])),
+        random(1, BLOCKS * POINTS, |random| Point([random.next_f32(), random.next_f32()])),
     );
     let expected: Vec<_> = points.chunks(POINTS).step_by(CHECK_EVERY).map(best_change).collect();
     let is_right = |gains: &mut Buffer<f32>| {

@@ -1,10 +1,12 @@
 //! What the tests share: the test kernels' PTX, and running one test on each back end.
 
+mod random;
 mod samples;
 
 use std::process::Command;
 
 use cuprim::{Device, Emulator};
+pub use random::random;
 pub use samples::*;
 
 cuprim::include_kernels!();

@@ -7,11 +7,7 @@ use cuprim::device::Philox;
 use cuprim::{Order, Pod};
 use cuprim_test_kernels::custom::{Affine, Tagged};
 
-/// `len` seeded values.
-pub fn random<T>(seed: u64, len: usize, mut draw: impl FnMut(&mut Philox) -> T) -> Vec<T> {
-    let mut generator = Philox::new(seed, 0);
-    (0..len).map(|_| draw(&mut generator)).collect()
-}
+use crate::random;
 
 /// Maps with odd scales, so that no step of a composition is forgotten.
 pub fn maps(seed: u64, len: usize) -> Vec<Affine> {

@@ -6,8 +6,9 @@ use cuprim::{Buffer, Stream, Sum};
 use cuprim_bench_kernels::linked::{clamp, descend, square, subtract};
 
 use super::jit;
-use crate::harness::{Bench, measure, random};
+use crate::harness::{Bench, measure};
 use crate::peers::address;
+use crate::random::random;
 
 const LEN: usize = 1 << 26;
 
@@ -38,7 +39,7 @@ pub fn run(bench: &Bench) -> Result<()> {
         return Ok(());
     }
     let (stream, jit, [size, low, high]) = (&bench.stream, jit(None), SETTINGS);
-    let numbers = random(3 * LEN + 1, |random| random.next_f64());
+    let numbers = random(1, 3 * LEN + 1, |random| random.next_f64());
     let (c, g, x) = (&numbers[..LEN], &numbers[LEN..2 * LEN], &numbers[2 * LEN..]);
     let expected: Vec<_> =
         (0..LEN).map(|i| (x[i] - size * (c[i] - g[i])).clamp(low, high)).collect();
