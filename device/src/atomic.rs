@@ -75,6 +75,12 @@ atomic_value!(f64, u64, AddFloat, None, core::ops::Neg::neg);
 ///     results.set(block.grid_rank(), 1.0);
 ///     finished.atomic().ordered(Ordering::Release).fetch_add(1);
 /// }
+///
+/// let stream = cuprim::Device::emulated().stream()?;
+/// let (mut results, mut finished) = (stream.alloc(64)?, stream.scalar(0)?);
+/// stream.launch(publish, cuprim::Grid(2).block(32), (&mut results, &mut finished))?;
+/// assert_eq!(stream.get(&finished)?, 64);
+/// # Ok::<(), cuprim::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Atomic<'a, T> {

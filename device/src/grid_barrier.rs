@@ -18,12 +18,18 @@ const PHASE: u32 = 1 << 31;
 /// ```
 /// # use cuprim_device::prelude::*;
 /// /// Moves every value one place down, in place.
-/// #[kernel(block = 128)]
+/// #[kernel(block = 2)]
 /// fn rotate(block: &mut Block, values: Global<u32>, grid: GridBarrier) {
 ///     let next = values.get((block.grid_rank() + 1) % block.grid_size());
 ///     grid.sync(block);
 ///     values.set(block.grid_rank(), next);
 /// }
+///
+/// let stream = cuprim::Device::emulated().stream()?;
+/// let mut values = stream.upload(&[1, 2, 3, 4])?;
+/// stream.launch(rotate, cuprim::Grid(2), (&mut values, ()))?;
+/// assert_eq!(stream.download(&values)?, [2, 3, 4, 1]);
+/// # Ok::<(), cuprim::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug)]
 pub struct GridBarrier<'a> {

@@ -6,16 +6,61 @@ use bytemuck::Pod;
 ///
 /// For floats, `-0.0` ties with `0.0`, and NaN comes after every number in both directions, so it
 /// is neither the least nor the greatest unless there is nothing else.
+///
+/// ```
+/// use cuprim_device::{Key, algorithms};
+///
+/// #[derive(Clone, Copy, Debug, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
+/// #[repr(C)]
+/// struct Stop {
+///     due: f32,
+///     id: u32,
+/// }
+///
+/// impl Key for Stop {
+///     const BITS: u32 = 32;
+///
+///     fn ascending(self) -> u64 {
+///         self.due.ascending()
+///     }
+///
+///     // The default reverses the order, which would put a NaN first.
+///     fn descending(self) -> u64 {
+///         self.due.descending()
+///     }
+/// }
+///
+/// algorithms!(keys(Stop));
+///
+/// let stream = cuprim::Device::emulated().stream()?;
+/// let stops = stream.upload(&[Stop { due: 9.0, id: 1 }, Stop { due: 7.5, id: 2 }])?;
+/// let earliest = cuprim::min(&stream, &stops)?;
+/// assert_eq!(stream.get(&earliest)?, Some(Stop { due: 7.5, id: 2 }));
+/// # Ok::<(), cuprim::Error>(())
+/// ```
 pub trait Key: Pod {
     /// How many low bits of a place can be set, from 1 to 64. A radix sort makes a pass for every 8.
+    ///
+    /// ```compile_fail,E0080
+    /// # use cuprim_device::Key;
+    /// # #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+    /// # #[repr(C)]
+    /// # struct Wide(u128);
+    /// impl Key for Wide {
+    ///     const BITS: u32 = 128;
+    /// #   fn ascending(self) -> u64 { 0 }
+    /// }
+    /// # Wide(0).descending();
+    /// ```
     const BITS: u32 = if size_of::<Self>() < 8 { 8 * size_of::<Self>() as u32 } else { 64 };
 
     /// The value's place when seeking the least: smaller comes first.
     fn ascending(self) -> u64;
 
-    /// The value's place when seeking the greatest.
+    /// The value's place when seeking the greatest. The default is the reverse order.
     #[inline(always)]
     fn descending(self) -> u64 {
+        const { check_bits(Self::BITS) };
         self.ascending() ^ (u64::MAX >> (64 - Self::BITS))
     }
 
@@ -23,6 +68,7 @@ pub trait Key: Pod {
     #[doc(hidden)]
     #[inline(always)]
     fn place(self, descending: bool) -> u64 {
+        const { check_bits(Self::BITS) };
         if descending { self.descending() } else { self.ascending() }
     }
 
@@ -44,6 +90,10 @@ pub trait Key: Pod {
     fn is_greater(self, other: Self) -> bool {
         self.descending() < other.descending()
     }
+}
+
+const fn check_bits(bits: u32) {
+    assert!(1 <= bits && bits <= 64, "`Key::BITS` is from 1 to 64");
 }
 
 mod sealed {

@@ -16,6 +16,12 @@
 //!         sums.set(block.index(), total);
 //!     }
 //! }
+//!
+//! let stream = cuprim::Device::emulated().stream()?;
+//! let (rows, mut sums) = (stream.upload(&[1.0, 2.0, 3.0, 4.0])?, stream.alloc(2)?);
+//! stream.launch(row_sums, cuprim::Grid(2), (&rows, 2, &mut sums))?;
+//! assert_eq!(stream.download(&sums)?, [3.0, 7.0]);
+//! # Ok::<(), cuprim::Error>(())
 //! ```
 //!
 //! Memory safety never depends on threads taking the same branch. A kernel that calls a collective

@@ -19,6 +19,12 @@ use crate::arch::{Line, tell, traced};
 ///         *element = factor * input[i];
 ///     }
 /// }
+///
+/// let stream = cuprim::Device::emulated().stream()?;
+/// let (input, mut output) = (stream.upload(&[1.0, 2.0, 3.0])?, stream.alloc(3)?);
+/// stream.launch(scale, cuprim::Grid(1).block(2), (&input, 0.5, &mut output))?;
+/// assert_eq!(stream.download(&output)?, [0.5, 1.0, 1.5]);
+/// # Ok::<(), cuprim::Error>(())
 /// ```
 #[derive(Debug)]
 pub struct Out<'a, T> {

@@ -26,7 +26,24 @@ pub type Shared<'a, T> = Span<'a, T, InShared>;
 /// An access is as wide as `T`'s alignment, up to 16 bytes: `#[repr(align(8))]` on a pair of
 /// `f32` makes it one load rather than two.
 ///
-/// Like everything a kernel is given, a span cannot go to another OS thread:
+/// ```
+/// # use cuprim_device::prelude::*;
+/// #[kernel(block = 32)]
+/// fn reverse(block: &mut Block, values: Global<u32>, staged: Shared<u32>) {
+///     block.copy(staged, values);
+///     for i in block.indices(values.len()) {
+///         values.set(i, staged.get(staged.len() - 1 - i));
+///     }
+/// }
+///
+/// let stream = cuprim::Device::emulated().stream()?;
+/// let mut values = stream.upload(&[1, 2, 3])?;
+/// stream.launch(reverse, cuprim::Grid(1), (&mut values, cuprim::SharedLen(3)))?;
+/// assert_eq!(stream.download(&values)?, [3, 2, 1]);
+/// # Ok::<(), cuprim::Error>(())
+/// ```
+///
+/// Like the block and the locks, a span cannot go to another OS thread:
 ///
 /// ```compile_fail,E0277
 /// fn send(span: cuprim_device::Global<u32>) -> impl Send {

@@ -5,7 +5,7 @@ use cuprim_device::grid::IndexFormat;
 use crate::{AsView, AsViewMut, Pod, Scalar, View, ViewMut};
 
 /// An algorithm's input: a buffer or a view, or a [`counted`] one.
-pub trait Items {
+pub trait Items: sealed::Items {
     /// What it holds.
     type Item: Pod;
 
@@ -75,17 +75,22 @@ impl<V: AsViewMut<Item: Pod>> ItemsMut for Counted<'_, V> {
 }
 
 mod sealed {
-    pub trait Sealed {
+    pub trait Items {}
+
+    impl<V: crate::AsView> Items for V {}
+    impl<V> Items for super::Counted<'_, V> {}
+
+    pub trait Index {
         const SIGNED: bool;
     }
 }
 
 /// A 32- or 64-bit integer, as an index or an offset. A negative one is out of range.
-pub trait Index: Pod + sealed::Sealed {}
+pub trait Index: Pod + sealed::Index {}
 
 macro_rules! indices {
     ($($type:ty),*) => {$(
-        impl sealed::Sealed for $type {
+        impl sealed::Index for $type {
             const SIGNED: bool = <$type>::MIN != 0;
         }
 
@@ -93,7 +98,7 @@ macro_rules! indices {
     )*};
 }
 
-indices!(i32, u32, i64, u64, usize);
+indices!(i32, u32, i64, u64, isize, usize);
 
 pub(super) fn index_words<I: Index>(indices: View<'_, I>) -> (View<'_, u32>, IndexFormat) {
     let format = IndexFormat { words: (size_of::<I>() / 4) as u32, signed: I::SIGNED.into() };

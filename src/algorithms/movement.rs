@@ -37,6 +37,14 @@ macro_rules! with_unit {
 const DIVIDES: &str = "the unit divides the size and the address";
 
 /// Sets every element to `value`.
+///
+/// ```
+/// let stream = cuprim::Device::emulated().stream()?;
+/// let mut edges = stream.zeroed::<[u16; 3]>(2)?;
+/// cuprim::fill(&stream, edges.slice_mut(1..)?, [7, 8, 9])?;
+/// assert_eq!(stream.download(&edges)?, [[0, 0, 0], [7, 8, 9]]);
+/// # Ok::<(), cuprim::Error>(())
+/// ```
 pub fn fill<T: Pod>(stream: &Stream, mut output: impl ItemsMut<Item = T>, value: T) -> Result<()> {
     let ((output, count), status) = (output.parts_mut(), stream.status_word()?);
     let bytes = bytemuck::bytes_of(&value);
@@ -84,6 +92,17 @@ pub fn sequence<T: Numeric>(
 }
 
 /// Writes `function` of each element of `input` to an equally long `output`.
+/// [`transform!`](cuprim_device::transform) defines one, in a kernel crate.
+///
+/// ```
+/// cuprim_device::transform!(Halve = |load: u32| -> f32 { load as f32 / 2.0 });
+///
+/// let stream = cuprim::Device::emulated().stream()?;
+/// let (loads, mut halves) = (stream.upload(&[3u32, 8])?, stream.alloc(2)?);
+/// cuprim::map(&stream, &mut halves, &loads, Halve)?;
+/// assert_eq!(stream.download(&halves)?, [1.5, 4.0]);
+/// # Ok::<(), cuprim::Error>(())
+/// ```
 pub fn map<T: Mappable<F, Home>, F: Transform<T>, Home>(
     stream: &Stream,
     mut output: impl AsViewMut<Item = F::Output>,
@@ -130,6 +149,15 @@ pub(super) fn copy_parts<T: Pod>(
 /// Sets `output[i]` to `input[indices[i]]`. `output` is as long as `indices`.
 ///
 /// An index that is out of range is skipped, and is an error at the next wait.
+///
+/// ```
+/// let stream = cuprim::Device::emulated().stream()?;
+/// let (demands, route) = (stream.upload(&[1.5, 2.5, 3.5])?, stream.upload(&[2u32, 0])?);
+/// let mut on_route = stream.alloc(2)?;
+/// cuprim::gather(&stream, &mut on_route, &demands, &route)?;
+/// assert_eq!(stream.download(&on_route)?, [3.5, 1.5]);
+/// # Ok::<(), cuprim::Error>(())
+/// ```
 pub fn gather<T: Pod>(
     stream: &Stream,
     mut output: impl AsViewMut<Item = T>,
@@ -166,6 +194,7 @@ pub(super) fn permute<T: Pod>(
     scatters: bool,
     [count, bound]: [View<usize>; 2],
 ) -> Result<()> {
+    const { assert!(size_of::<T>() > 0, "device memory cannot hold a zero-sized type") };
     with_unit!(size_of::<T>() | output.as_view().as_ptr().0 | input.as_ptr().0, U => {
         let (output, input) = (output.cast::<U>().expect(DIVIDES), input.cast::<U>().expect(DIVIDES));
         let (width, grid) = (size_of::<T>() / size_of::<U>(), grid(if scatters { input.len() } else { output.len() }));

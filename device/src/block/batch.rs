@@ -85,13 +85,21 @@ impl Block<'_> {
     ///
     /// ```
     /// # use cuprim_device::prelude::*;
-    /// #[kernel]
-    /// fn stage(block: &mut Block, costs: &[f64], staged: Shared<f64>, order: Shared<u32>) {
+    /// #[kernel(block = 32)]
+    /// fn start(block: &mut Block, from: &[f64], costs: Global<f64>, order: Global<u32>) {
     ///     block.batch(|batch| {
-    ///         batch.copy(staged, costs);
+    ///         batch.copy(costs, from);
     ///         batch.sequence(order, 0);
     ///     });
     /// }
+    ///
+    /// let stream = cuprim::Device::emulated().stream()?;
+    /// let from = stream.upload(&[2.5, 1.5])?;
+    /// let (mut costs, mut order) = (stream.alloc(2)?, stream.alloc(2)?);
+    /// stream.launch(start, cuprim::Grid(1), (&from, &mut costs, &mut order))?;
+    /// assert_eq!(stream.download(&costs)?, [2.5, 1.5]);
+    /// assert_eq!(stream.download(&order)?, [0, 1]);
+    /// # Ok::<(), cuprim::Error>(())
     /// ```
     #[inline(always)]
     #[traced(within)]

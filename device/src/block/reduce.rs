@@ -43,6 +43,21 @@ impl Block<'_> {
 
     /// The least value that any thread passes, with its index. Of equal values, the one with the
     /// lowest index wins. Pass [`rank`](Self::rank) as the index to learn which thread won.
+    ///
+    /// ```
+    /// # use cuprim_device::prelude::*;
+    /// #[kernel]
+    /// fn cheapest(block: &mut Block, costs: &[f32], choice: GlobalSlot<usize>) {
+    ///     let (index, _) = block.argmin(block.rank(), costs[block.rank()]);
+    ///     block.init(choice, index);
+    /// }
+    ///
+    /// let stream = cuprim::Device::emulated().stream()?;
+    /// let (costs, mut choice) = (stream.upload(&[f32::NAN, 2.0, 1.0, 1.0])?, stream.scalar(0)?);
+    /// stream.launch(cheapest, cuprim::Grid(1).block(4), (&costs, &mut choice))?;
+    /// assert_eq!(stream.get(&choice)?, 2);
+    /// # Ok::<(), cuprim::Error>(())
+    /// ```
     #[inline(always)]
     #[traced(within)]
     pub fn argmin<T: Key>(&mut self, index: usize, value: T) -> (usize, T) {

@@ -112,6 +112,13 @@ fn share(group: &(impl Group + ?Sized), len: usize) -> Indices {
 ///     block.sort_pairs((stops.due, stops.ids), (spare.due, spare.ids));
 ///     block.copy(order, stops.ids);
 /// }
+///
+/// let stream = cuprim::Device::emulated().stream()?;
+/// let (due, mut order) = (stream.upload(&[9.0, 7.0, 8.0])?, stream.alloc(3)?);
+/// let lens = StopsLens { due: 3, ids: 3 };
+/// stream.launch(by_due_date, cuprim::Grid(1).block(32), (&due, lens, lens, &mut order))?;
+/// assert_eq!(stream.download(&order)?, [1, 2, 0]);
+/// # Ok::<(), cuprim::Error>(())
 /// ```
 pub trait Group: sealed::Threads {
     /// Stream compaction: how many lower ranks pass true, and how many threads do in all. The first

@@ -25,6 +25,13 @@ pub type BlockLock = Lock<InShared>;
 ///         locks[route].with(block, || loads.set(route, loads.get(route) + 1.0));
 ///     }
 /// }
+///
+/// let stream = cuprim::Device::emulated().stream()?;
+/// let route_of = stream.upload(&[1, 0, 1, 1])?;
+/// let (mut locks, mut loads) = (stream.zeroed(2)?, stream.zeroed(2)?);
+/// stream.launch(load_routes, cuprim::Grid(2).block(2), (&route_of, &mut locks, &mut loads))?;
+/// assert_eq!(stream.download(&loads)?, [1.0, 3.0]);
+/// # Ok::<(), cuprim::Error>(())
 /// ```
 #[derive(Debug)]
 #[repr(transparent)]

@@ -38,6 +38,13 @@ pub struct Winner<K, V> {
 ///         best.offer(block, costs[i], i as u64, moves[i]);
 ///     }
 /// }
+///
+/// let stream = cuprim::Device::emulated().stream()?;
+/// let costs = stream.upload(&[4.0, 1.5, 1.5])?;
+/// let (moves, mut best) = (stream.upload(&[[0, 1], [0, 2], [1, 2]])?, stream.best()?);
+/// stream.launch(cheapest, cuprim::Grid(2).block(2), (&costs, &moves, &mut best))?;
+/// assert_eq!(stream.get(&best)?.map(|winner| winner.payload), Some([0, 2]));
+/// # Ok::<(), cuprim::Error>(())
 /// ```
 #[derive(Debug)]
 #[repr(C)]

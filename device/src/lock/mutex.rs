@@ -26,6 +26,12 @@ pub type BlockMutex<T> = Mutex<T, InShared>;
 ///         });
 ///     }
 /// }
+///
+/// let stream = cuprim::Device::emulated().stream()?;
+/// let (costs, mut totals) = (stream.upload(&[1.0, 2.0, 4.0])?, stream.mutex([0.0; 2])?);
+/// stream.launch(tally, cuprim::Grid(2).block(2), (&costs, &mut totals))?;
+/// assert_eq!(stream.get(&totals)?, [3.0, 7.0]);
+/// # Ok::<(), cuprim::Error>(())
 /// ```
 #[derive(Debug)]
 #[repr(C)]

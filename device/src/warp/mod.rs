@@ -19,6 +19,21 @@ pub const WARP_SIZE: usize = 32;
 ///
 /// Every lane of the warp calls each collective, and every lane gets the result. The last warp of
 /// a block may be short. A shuffle from a lane that does not exist gives the caller its own value.
+///
+/// ```
+/// # use cuprim_device::prelude::*;
+/// #[kernel(block = 4)]
+/// fn arrivals(block: &mut Block, times: Global<f32>) {
+///     let warp = block.warp();
+///     times.set(warp.lane(), warp.exclusive_scan(times.get(warp.lane()), 8.0, Sum));
+/// }
+///
+/// let stream = cuprim::Device::emulated().stream()?;
+/// let mut times = stream.upload(&[0.5, 1.0, 2.0, 1.0])?;
+/// stream.launch(arrivals, cuprim::Grid(1), (&mut times,))?;
+/// assert_eq!(stream.download(&times)?, [8.0, 8.5, 9.5, 11.5]);
+/// # Ok::<(), cuprim::Error>(())
+/// ```
 #[derive(Debug)]
 pub struct Warp<'a> {
     lane: u32,

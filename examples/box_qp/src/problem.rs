@@ -52,11 +52,11 @@ impl Problem {
                     x[i] = low.midpoint(high);
                     let row = (i * WIDTH..(i + 1) * WIDTH)
                         .map(|at| self.values[at] * x[self.columns[at] as usize]);
-                    *if row.sum::<f64>() - self.c[i] + slope(x[i]) > 0.0 {
-                        &mut high
+                    if row.sum::<f64>() - self.c[i] + slope(x[i]) > 0.0 {
+                        high = x[i];
                     } else {
-                        &mut low
-                    } = x[i];
+                        low = x[i];
+                    }
                 }
                 moved = moved.max((x[i] - old).abs());
             }

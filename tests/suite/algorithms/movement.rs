@@ -42,7 +42,7 @@ fn fill_copy_gather_and_scatter_take_any_type(device: &Device) -> Outcome {
     check_moves::<f32, i64>(device)?;
     check_moves::<f64, u64>(device)?;
     check_moves::<[u8; 19], usize>(device)?;
-    check_moves::<Wide, u32>(device)
+    check_moves::<Wide, isize>(device)
 }
 
 fn fill_takes_an_element_larger_than_a_launchs_arguments(device: &Device) -> Outcome {
