@@ -82,3 +82,16 @@ impl Kind for SharedBytes {
     type Data = ();
     const TYPES: &[Type] = &[];
 }
+
+/// The library's algorithms pass the stream's status word.
+#[doc(hidden)]
+#[derive(Debug)]
+pub enum Status {}
+
+impl sealed::Sealed for Status {}
+
+impl Kind for Status {
+    type Pointer = *mut u32;
+    type Data = ();
+    const TYPES: &[Type] = Mut::<u32>::TYPES;
+}

@@ -14,7 +14,7 @@ pub(crate) struct Status {
     address: OnceLock<usize>,
 }
 
-/// A stream's status word, as the argument for a `GlobalSlot<u32>`.
+/// A stream's status word, as the argument for an algorithm's `Report`.
 #[derive(Clone, Copy, Debug)]
 pub struct StatusWord<'a>(usize, PhantomData<&'a Status>);
 

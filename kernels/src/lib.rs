@@ -7,7 +7,7 @@ pub mod operators;
 use cuprim_device::grid::instances::{Combinable, Reducible, Selectable, Sortable};
 use cuprim_device::grid::reductions::{Dot, NormL1, NormL2, NormMax, Scales, Total};
 use cuprim_device::grid::{IndexFormat, Report, map};
-use cuprim_device::param::{Mut, Slice, SliceMut, Value};
+use cuprim_device::param::{Slice, SliceMut, Status, Value};
 use cuprim_device::prelude::*;
 use cuprim_device::{__instantiate, Compare, Kernel, Number, Pod};
 
@@ -40,7 +40,7 @@ pub trait Real:
 {
 }
 
-type SequenceKernel<T> = Kernel<(SliceMut<T>, Slice<usize>, Value<T>, Value<T>, Mut<u32>)>;
+type SequenceKernel<T> = Kernel<(SliceMut<T>, Slice<usize>, Value<T>, Value<T>, Status)>;
 
 macro_rules! ordered {
     ($($type:ty),*) => {$(

@@ -10,11 +10,10 @@ use super::IndexFormat;
 use super::reductions::{Fold, Greatest, Identity, Least, Reduction, Tally};
 use super::sort::{Pass, StagingLens};
 use super::top_k::Plan;
-use crate::param::{Lengths, Mut, Slice, SliceMut, Value};
+use crate::param::{Lengths, Mut, Slice, SliceMut, Status, Value};
 use crate::{Combine, Kernel, Key, Predicate, Transform};
 
 type Count = Slice<usize>;
-type Status = Mut<u32>;
 type Staged = Lengths<usize>;
 type State = SliceMut<u64>;
 
@@ -131,6 +130,21 @@ pub trait Selectable<P: Predicate<Self>, Home>: Reducible<Tally<P>, Home> {
 pub trait Mappable<F: Transform<Self>, Home>: Pod {
     #[doc(hidden)]
     fn map_kernel() -> MapKernel<Self, F>;
+}
+
+/// Items for which map-reduce has been compiled with the transform `F` and the operator `O`.
+#[diagnostic::on_unimplemented(
+    message = "the transform `{F}` is not compiled with the operator `{O}` for `{Self}`",
+    note = "compile it in a kernel crate, with `transform!(.., reduce = [..])` or `algorithms!`"
+)]
+pub trait MapReducible<F: Transform<Self>, O: Combine<F::Output> + Pod, Home>:
+    Reducible<Fold<F, O>, Home>
+{
+}
+
+impl<T, F: Transform<T>, O: Combine<F::Output> + Pod, Home> MapReducible<F, O, Home> for T where
+    T: Reducible<Fold<F, O>, Home>
+{
 }
 
 /// Keys for which min, max, argmin, argmax, sort and top-k have been compiled.

@@ -11,6 +11,7 @@ mod macros;
 pub mod map;
 pub mod reduce;
 pub mod reductions;
+mod report;
 pub mod scan;
 pub mod segmented;
 pub mod select;
@@ -19,40 +20,10 @@ mod tile;
 pub mod top_k;
 
 use bytemuck::{Pod, Zeroable};
+use report::report;
+pub use report::{DataError, Report};
 
 use crate::arch::{tell, traced};
-use crate::{GlobalSlot, Scope};
-
-/// Something wrong in device memory, which the host could not have checked.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum DataError {
-    /// An index given to a gather or a scatter is out of range.
-    Index = 1,
-    /// Segment offsets fall, or pass the end of the input.
-    Offsets,
-    /// A count is greater than the length of the memory it counts.
-    Count,
-    /// A count is less than top-k's `k`.
-    TooFew,
-}
-
-impl DataError {
-    #[doc(hidden)]
-    pub fn from_code(code: u32) -> Option<Self> {
-        [Self::Index, Self::Offsets, Self::Count, Self::TooFew]
-            .into_iter()
-            .find(|&error| error as u32 == code)
-    }
-}
-
-/// The stream's status word, in host memory.
-pub type Report<'a> = GlobalSlot<'a, u32>;
-
-#[inline(always)]
-fn report(status: Report, error: DataError) {
-    status.atomic().scoped(Scope::System).store(error as u32);
-}
 
 /// The part of `items` that `count` covers. With no count, that is all of it.
 #[inline(always)]

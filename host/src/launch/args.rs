@@ -6,7 +6,7 @@ use bytemuck::Pod;
 use cuprim_device::Element;
 use cuprim_device::abi::{LensStruct, Type};
 use cuprim_device::param::{
-    Kind, Lengths, Mut, Pointer, PointerMut, Ref, SharedBytes, Slice, SliceMut, Value,
+    Kind, Lengths, Mut, Pointer, PointerMut, Ref, SharedBytes, Slice, SliceMut, Status, Value,
 };
 
 use crate::buffer::Use;
@@ -166,7 +166,7 @@ arguments! {
     [T: Element, V: AsViewMut<Item = T>] V as SliceMut<T>, |memory| write(memory, |len| len);
     [T: Element, V: AsView<Item = T>] V as Pointer<T>, |memory| read(memory, drop);
     [T: Element, V: AsViewMut<Item = T>] V as PointerMut<T>, |memory| write(memory, drop);
-    [] StatusWord<'_> as Mut<u32>, |word| {
+    [] StatusWord<'_> as Status, |word| {
         Packed { pointer: std::ptr::with_exposed_provenance_mut(word.address()), data: (), used: None, shared_bytes: 0 }
     };
     [L: LensStruct] L as Lengths<L>, |lens| data(*lens);
