@@ -25,7 +25,9 @@ mod algorithms;
 
 pub use algorithms::*;
 pub use cuprim_device as device;
-pub use cuprim_device::grid::instances::{Combinable, Mappable, Selectable, Sortable};
+pub use cuprim_device::grid::instances::{
+    Combinable, MapReducible, Mappable, Selectable, Sortable,
+};
 pub use cuprim_device::{
     Compare, Element, Flag, Kernel, Key, Layout, Located, Max, Min, Optional, Pod, Sum, lock,
     param, space,

@@ -7,8 +7,8 @@ use cuprim_device::{Combine, Predicate, Transform};
 
 use super::{HasStatus, Items, require_len, unwritten_scalar};
 use crate::{
-    AsView, Builtin, Combinable, Element, Flag, Grid, Located, Numeric, Optional, Pod, Real,
-    Result, Scalar, Selectable, Sortable, Stream, View,
+    AsView, Builtin, Combinable, Element, Flag, Grid, Located, MapReducible, Numeric, Optional,
+    Pod, Real, Result, Scalar, Selectable, Sortable, Stream, View,
 };
 
 fn run<T: Reducible<R, Home>, R: Reduction<T>, Home>(
@@ -60,8 +60,9 @@ pub fn dot<T: Numeric>(
     left: impl Items<Item = T>,
     right: impl AsView<Item = T>,
 ) -> Result<Scalar<T>> {
-    require_len(left.parts().0.len(), right.as_view().len())?;
-    run::<T, _, Builtin>(stream, Dot, left.parts(), right.as_view())
+    let ((left, count), right) = (left.parts(), right.as_view());
+    require_len(left.len(), right.len())?;
+    run::<T, _, Builtin>(stream, Dot, (left, count), right)
 }
 
 /// The sum of the magnitudes.
@@ -96,6 +97,13 @@ pub fn max<T: Sortable<Home>, Home>(
 }
 
 /// The index and value of the first least element, or `None` for no elements.
+///
+/// ```
+/// let stream = cuprim::Device::emulated().stream()?;
+/// let least = cuprim::argmin(&stream, &stream.upload(&[f32::NAN, 2.0, 1.0, 1.0])?)?;
+/// assert_eq!(stream.get(&least)?, Some((2, 1.0)));
+/// # Ok::<(), cuprim::Error>(())
+/// ```
 pub fn argmin<T: Sortable<Home>, Home>(
     stream: &Stream,
     input: impl Items<Item = T>,
@@ -113,6 +121,15 @@ pub fn argmax<T: Sortable<Home>, Home>(
 
 /// The elements combined in order, or `None` for no elements. `op` must be associative, but need
 /// not be commutative or have an identity.
+///
+/// ```
+/// cuprim_device::operator!(Capped { ceiling: u16 } = |a: u16, b| (a + b).min(ceiling));
+///
+/// let stream = cuprim::Device::emulated().stream()?;
+/// let load = cuprim::reduce(&stream, &stream.upload(&[40u16, 50, 30])?, Capped { ceiling: 100 })?;
+/// assert_eq!(stream.get(&load)?, Some(100));
+/// # Ok::<(), cuprim::Error>(())
+/// ```
 pub fn reduce<T: Combinable<O, Home>, O: Combine<T> + Pod, Home>(
     stream: &Stream,
     input: impl Items<Item = T>,
@@ -122,8 +139,23 @@ pub fn reduce<T: Combinable<O, Home>, O: Combine<T> + Pod, Home>(
 }
 
 /// Like [`reduce`], on `function` of each element.
+///
+/// ```
+/// use cuprim::Sum;
+///
+/// cuprim_device::transform!(
+///     Excess { capacity: f32 } = |load: f32| -> f32 { (load - capacity).max(0.0) },
+///     reduce = [Sum]
+/// );
+///
+/// let stream = cuprim::Device::emulated().stream()?;
+/// let loads = stream.upload(&[12.0f32, 7.0, 10.5])?;
+/// let excess = cuprim::map_reduce(&stream, &loads, Excess { capacity: 10.0 }, Sum)?;
+/// assert_eq!(stream.get(&excess)?, Some(2.5));
+/// # Ok::<(), cuprim::Error>(())
+/// ```
 pub fn map_reduce<
-    T: Reducible<Fold<F, O>, Home>,
+    T: MapReducible<F, O, Home>,
     F: Transform<T>,
     O: Combine<F::Output> + Pod,
     Home,
@@ -137,6 +169,14 @@ pub fn map_reduce<
 }
 
 /// How many elements pass.
+///
+/// ```
+/// let stream = cuprim::Device::emulated().stream()?;
+/// let slack = stream.upload(&[2.0, -1.0, -3.0])?;
+/// let violated = cuprim::count(&stream, &slack, cuprim::Compare::less(0.0))?;
+/// assert_eq!(stream.get(&violated)?, 2);
+/// # Ok::<(), cuprim::Error>(())
+/// ```
 pub fn count<T: Selectable<P, Home>, P: Predicate<T>, Home>(
     stream: &Stream,
     input: impl Items<Item = T>,
