@@ -10,6 +10,8 @@ pub struct Limits {
     pub compute_capability: (u32, u32),
     /// All of its global memory.
     pub memory: usize,
+    /// The L2 cache, which all multiprocessors share.
+    pub l2_cache: usize,
     /// The number of multiprocessors.
     pub multiprocessors: usize,
     /// The most threads in a block.

@@ -1,7 +1,7 @@
 //! Prefix scans.
 
 use cuprim_device::Combine;
-use cuprim_device::grid::scan::{state_len, tile_len};
+use cuprim_device::grid::scan::{Reach, state_len, tile_len};
 
 use super::{HasStatus, Items, require_len};
 use crate::{AsViewMut, Combinable, Grid, Pod, Result, SharedLen, Stream};
@@ -18,6 +18,14 @@ pub fn inclusive_scan<T: Combinable<O, Home>, O: Combine<T> + Pod, Home>(
 
 /// Sets `output[i]` to `initial` and the elements before `input[i]`, combined in order. The two are
 /// equally long.
+///
+/// ```
+/// let stream = cuprim::Device::emulated().stream()?;
+/// let (lengths, mut starts) = (stream.upload(&[2u32, 0, 3])?, stream.alloc(3)?);
+/// cuprim::exclusive_scan(&stream, &mut starts, &lengths, 0, cuprim::Sum)?;
+/// assert_eq!(stream.download(&starts)?, [0, 2, 2]);
+/// # Ok::<(), cuprim::Error>(())
+/// ```
 pub fn exclusive_scan<T: Combinable<O, Home>, O: Combine<T> + Pod, Home>(
     stream: &Stream,
     output: impl AsViewMut<Item = T>,
@@ -39,8 +47,20 @@ fn scan<T: Combinable<O, Home>, O: Combine<T> + Pod, Home>(
     require_len(input.len(), output.len())?;
     let (tiles, status) = (input.len().div_ceil(tile_len::<T>()).max(1), stream.status_word()?);
     let (exclusive, initial) = (u32::from(initial.is_some()), initial.unwrap_or(T::zeroed()));
+    let reach =
+        Reach::new(tiles, tile_len::<T>() * size_of::<T>(), stream.device().limits().l2_cache);
     let state = stream.zeroed(state_len::<T>(tiles))?;
-    let arguments =
-        (op, input, count, exclusive, initial, output, SharedLen(tile_len::<T>()), state, status);
+    let arguments = (
+        op,
+        input,
+        count,
+        exclusive,
+        initial,
+        reach,
+        output,
+        SharedLen(tile_len::<T>()),
+        state,
+        status,
+    );
     stream.launch(T::scan_kernel(), Grid(tiles), arguments)
 }

@@ -13,6 +13,15 @@ use crate::{AsView, AsViewMut, Combinable, Grid, Pod, Result, SharedLen, Stream}
 /// There is one more offset than outputs. Offsets that fall or pass the end of `input` are an error
 /// at the next wait. The time depends on the numbers of elements and segments, not on how they are
 /// spread.
+///
+/// ```
+/// let stream = cuprim::Device::emulated().stream()?;
+/// let (demands, routes) = (stream.upload(&[1, 2, 4])?, stream.upload(&[0u32, 2, 2, 3])?);
+/// let mut loads = stream.alloc(3)?;
+/// cuprim::segmented_reduce(&stream, &mut loads, &demands, &routes, 0, cuprim::Sum)?;
+/// assert_eq!(stream.download(&loads)?, [3, 0, 4]);
+/// # Ok::<(), cuprim::Error>(())
+/// ```
 pub fn segmented_reduce<T: Combinable<O, Home>, O: Combine<T> + Pod, Home>(
     stream: &Stream,
     mut output: impl AsViewMut<Item = T>,

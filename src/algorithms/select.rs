@@ -1,7 +1,7 @@
 //! Selection and partition.
 
 use cuprim_device::Predicate;
-use cuprim_device::grid::select::{state_len, tile_len};
+use cuprim_device::grid::select::{Reach, state_len, tile_len};
 
 use super::{HasStatus, Items, require_len, unwritten_scalar};
 use crate::{AsViewMut, Grid, Result, Scalar, Selectable, SharedLen, Stream, ViewMut};
@@ -10,6 +10,14 @@ use crate::{AsViewMut, Grid, Result, Scalar, Selectable, SharedLen, Stream, View
 ///
 /// `output` is as long as `input`, and the rest of it is left alone. The count stays on the device,
 /// ready for [`counted`](crate::counted).
+///
+/// ```
+/// let stream = cuprim::Device::emulated().stream()?;
+/// let (slack, mut violated) = (stream.upload(&[-1.0, 2.0, -3.0])?, stream.alloc(3)?);
+/// let count = cuprim::select(&stream, &mut violated, &slack, cuprim::Compare::less(0.0))?;
+/// assert_eq!(stream.download(violated.slice(..stream.get(&count)?)?)?, [-1.0, -3.0]);
+/// # Ok::<(), cuprim::Error>(())
+/// ```
 pub fn select<T: Selectable<P, Home>, P: Predicate<T>, Home>(
     stream: &Stream,
     mut output: impl AsViewMut<Item = T>,
@@ -44,10 +52,29 @@ fn run<T: Selectable<P, Home>, P: Predicate<T>, Home>(
 ) -> Result<Scalar<usize>> {
     let (input, count) = input.parts();
     require_len(input.len(), selected.len())?;
-    let (tiles, status) = (input.len().div_ceil(tile_len::<T>()).max(1), stream.status_word()?);
-    let (mut passed, state, staged) =
-        (unwritten_scalar(stream)?, stream.zeroed(state_len(tiles))?, SharedLen(tile_len::<T>()));
-    let arguments =
-        (predicate, input, count, selected, &mut passed, rejected, failed, staged, state, status);
+    // One tile needs no look-back. Otherwise short tiles spread a short input over the device.
+    let (limits, lone) = (stream.device().limits(), tile_len::<T>(input.len()));
+    let tile = if input.len() <= lone {
+        lone
+    } else {
+        tile_len::<T>(input.len() / limits.multiprocessors)
+    };
+    let (tiles, status) = (input.len().div_ceil(tile).max(1), stream.status_word()?);
+    let (mut passed, state) = (unwritten_scalar(stream)?, stream.zeroed(state_len(tiles))?);
+    let (reach, staged) =
+        (Reach::new(tiles, tile * size_of::<T>(), limits.l2_cache), SharedLen(tile));
+    let arguments = (
+        predicate,
+        input,
+        count,
+        reach,
+        selected,
+        &mut passed,
+        rejected,
+        failed,
+        staged,
+        state,
+        status,
+    );
     stream.launch(T::select_kernel(), Grid(tiles), arguments).map(|()| passed)
 }

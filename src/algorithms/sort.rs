@@ -5,6 +5,7 @@ use cuprim_device::grid::sort::{Pass, Shape, histogram_len, passes, state_len};
 
 use super::items::index_words;
 use super::movement::{copy_parts, permute};
+use super::top_k::by_blocks;
 use super::{HasStatus, Items, ItemsMut, Order, require_32_bit_indices, require_len, sequence};
 use crate::{
     AsView, AsViewMut, Buffer, Grid, Pod, Result, SharedLen, Sortable, Stream, View, ViewMut,
@@ -13,19 +14,34 @@ use crate::{
 /// From this size on, two 4-byte indices for each value keep the scratch within a tenth of a copy.
 const LARGE_VALUE: usize = 96;
 
+/// Up to this many keys, one block's top-k of them all is quicker than the passes.
+const FEW_KEYS: usize = 2048;
+
 /// Sorts keys in place. Keys that tie, such as the two zeros, keep their order, and no key's bits change.
 pub fn sort<K: Sortable<Home>, Home>(
     stream: &Stream,
     mut keys: impl ItemsMut<Item = K>,
     order: Order,
 ) -> Result<()> {
-    run(stream, K::pass_kernels().keys, keys.parts_mut(), None, order)
+    let (keys, count) = keys.parts_mut();
+    if are_few(keys.as_view(), count) {
+        return sort_with_sources(stream, (keys, count), order).map(drop);
+    }
+    run(stream, K::pass_kernels().keys, (keys, count), None, order)
 }
 
 /// Like [`sort`], with an equally long array of any `Pod` that moves with the keys.
 ///
 /// Values of 4 or 8 bytes, aligned to that, are the quickest. Those of 96 bytes or more are moved
 /// once at the end, by 32-bit indices.
+///
+/// ```
+/// let stream = cuprim::Device::emulated().stream()?;
+/// let (mut costs, mut moves) = (stream.upload(&[2.5, 0.5, 2.5])?, stream.upload(b"abc")?);
+/// cuprim::sort_pairs(&stream, &mut costs, &mut moves, cuprim::Order::Ascending)?;
+/// assert_eq!(stream.download(&moves)?, b"bac");
+/// # Ok::<(), cuprim::Error>(())
+/// ```
 pub fn sort_pairs<K: Sortable<Home>, V: Pod, Home>(
     stream: &Stream,
     mut keys: impl ItemsMut<Item = K>,
@@ -35,13 +51,13 @@ pub fn sort_pairs<K: Sortable<Home>, V: Pod, Home>(
     let ((keys, count), mut values, kernels) =
         (keys.parts_mut(), values.as_view_mut(), K::pass_kernels());
     require_len(keys.len(), values.len())?;
-    if let (4, Some(values)) = (size_of::<V>(), values.as_view_mut().cast()) {
-        return run(stream, kernels.narrow, (keys, count), Some(values), order);
-    }
-    if let (8, Some(values)) = (size_of::<V>(), values.as_view_mut().cast()) {
-        return run(stream, kernels.wide, (keys, count), Some(values), order);
-    }
-    if size_of::<V>() < LARGE_VALUE {
+    if size_of::<V>() < LARGE_VALUE && !are_few(keys.as_view(), count) {
+        if let (4, Some(values)) = (size_of::<V>(), values.as_view_mut().cast()) {
+            return run(stream, kernels.narrow, (keys, count), Some(values), order);
+        }
+        if let (8, Some(values)) = (size_of::<V>(), values.as_view_mut().cast()) {
+            return run(stream, kernels.wide, (keys, count), Some(values), order);
+        }
         let bytes = values.cast().expect("any `Pod` is bytes");
         return run(stream, kernels.bytes, (keys, count), Some(bytes), order);
     }
@@ -74,14 +90,24 @@ pub fn argsort<K: Sortable<Home>, Home>(
     sort_with_sources(stream, (copy.as_view_mut(), count), order)
 }
 
+/// Top-k's `k` must be known on the host, so counted keys are never few.
+fn are_few<K: Pod>(keys: View<K>, count: View<usize>) -> bool {
+    count.is_empty() && keys.len() <= FEW_KEYS
+}
+
 fn sort_with_sources<K: Sortable<Home>, Home>(
     stream: &Stream,
-    keys: (ViewMut<K>, View<usize>),
+    (keys, count): (ViewMut<K>, View<usize>),
     order: Order,
 ) -> Result<Buffer<u32>> {
-    let mut sources = stream.alloc(keys.0.len())?;
+    if are_few(keys.as_view(), count) {
+        let row = (keys.as_view(), View::default(), count);
+        let (sorted, sources) = by_blocks(stream, row, 1, keys.len(), order)?;
+        return stream.copy(keys, &sorted).map(|()| sources);
+    }
+    let mut sources = stream.alloc(keys.len())?;
     sequence(stream, &mut sources, 0u32, 1)?;
-    run(stream, K::pass_kernels().narrow, keys, Some(sources.as_view_mut()), order)
+    run(stream, K::pass_kernels().narrow, (keys, count), Some(sources.as_view_mut()), order)
         .map(|()| sources)
 }
 

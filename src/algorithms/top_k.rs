@@ -1,15 +1,20 @@
 //! Top-k, per row and over one array.
 
 use cuprim_device::WARP_SIZE;
-use cuprim_device::grid::top_k::{FEW_THREADS, MAX_K, PART_STEP, Plan, parts, scratch_len};
+use cuprim_device::grid::top_k::{
+    MAX_K, NARROW, PART_STEP, Plan, WARP_KERNEL_THREADS, WIDE, parts, scratch_len,
+};
 
 use super::{HasStatus, Items, Order, require_32_bit_indices};
 use crate::{AsView, Buffer, Error, Grid, Result, SharedLen, Sortable, Stream, View};
 
-/// A shorter part would spend more on finding its first winners than splitting saves.
-const SHORTEST_PART: usize = 2048;
-/// As many as run at once.
-const WARPS_PER_MULTIPROCESSOR: usize = 32;
+/// A row up to this long takes one block less time than a second launch would.
+const WHOLE_ROW: usize = 32_768;
+const SHORTEST_PART: usize = 4096;
+/// As many wide blocks as run at once.
+const BLOCKS_PER_MULTIPROCESSOR: usize = 4;
+/// Past this, too few narrow blocks fit in shared memory.
+const NARROW_K: usize = 256;
 
 /// The first `k` keys in `order`, sorted, and their indices. Ties go to the lowest index.
 ///
@@ -23,7 +28,7 @@ pub fn top_k<K: Sortable<Home>, Home>(
 ) -> Result<(Buffer<K>, Buffer<u32>)> {
     let (keys, count) = keys.parts();
     check(keys.len(), k)?;
-    run(stream, (keys, View::default(), count), 1, k, order)
+    by_blocks(stream, (keys, View::default(), count), 1, k, order)
 }
 
 /// [`top_k`] of each row of a row-major matrix. The results have `k` to a row, and the indices are
@@ -51,7 +56,11 @@ pub fn top_k_rows<K: Sortable<Home>, Home>(
         return Err(Error::RaggedRows { len: keys.len(), row_len });
     }
     check(row_len, k)?;
-    run(stream, (keys, View::default(), View::default()), keys.len() / row_len.max(1), k, order)
+    let rows = keys.len() / row_len.max(1);
+    if (1..=WARP_SIZE).contains(&k) && suits_lone_warps(stream, rows, row_len) {
+        return by_warps(stream, keys, row_len, k, order);
+    }
+    by_blocks(stream, (keys, View::default(), View::default()), rows, k, order)
 }
 
 fn check(row_len: usize, k: usize) -> Result<()> {
@@ -62,8 +71,23 @@ fn check(row_len: usize, k: usize) -> Result<()> {
     require_32_bit_indices("a row of top-k", row_len)
 }
 
+/// Whether there are enough rows for a warp on each to keep the device busy. Long rows need more,
+/// since they are bound by the loads in flight.
+fn suits_lone_warps(stream: &Stream, rows: usize, row_len: usize) -> bool {
+    let warps = if row_len <= WHOLE_ROW { 8 } else { 32 };
+    rows >= warps * stream.device().limits().multiprocessors
+}
+
+fn part_len(stream: &Stream, rows: usize, row_len: usize, k: usize) -> usize {
+    let filling = BLOCKS_PER_MULTIPROCESSOR * stream.device().limits().multiprocessors / rows;
+    // With more parts than this, their winners would be longer than a part.
+    let most = (row_len / k).isqrt().min(row_len / SHORTEST_PART.max(8 * k));
+    let parts = if row_len <= WHOLE_ROW { 1 } else { filling.min(most).max(1) };
+    row_len.div_ceil(parts).next_multiple_of(PART_STEP)
+}
+
 /// Splits rows if there are too few to fill the device, and then runs again on the parts' winners.
-fn run<K: Sortable<Home>, Home>(
+pub(super) fn by_blocks<K: Sortable<Home>, Home>(
     stream: &Stream,
     (keys, sources, count): (View<K>, View<u32>, View<usize>),
     rows: usize,
@@ -74,26 +98,23 @@ fn run<K: Sortable<Home>, Home>(
         return Ok((stream.alloc(0)?, stream.alloc(0)?));
     }
     let row_len = keys.len() / rows;
-    let wanted = WARPS_PER_MULTIPROCESSOR * stream.device().limits().multiprocessors / rows;
-    let wanted = wanted.min(row_len / SHORTEST_PART.max(8 * k)).max(1);
-    let part_len = row_len.div_ceil(wanted).next_multiple_of(PART_STEP);
+    let part_len = part_len(stream, rows, row_len, k);
+    let is_narrow = k <= NARROW_K && suits_lone_warps(stream, rows, row_len);
+    let threads = if is_narrow { NARROW } else { WIDE };
+    // The sample is taken whole, and about `k / sample` of the rest. This balances the two.
+    let sample = (2 * (part_len * k).isqrt()).max(8 * threads);
     let plan = Plan {
-        rows,
         row_len,
         part_len,
         parts: parts(row_len, part_len, k),
+        sample: sample.next_multiple_of(PART_STEP),
         k: k as u32,
         descending: order.descending(),
     };
 
-    let (tasks, many) = (rows * plan.parts, k > WARP_SIZE);
+    let tasks = rows * plan.parts;
     let (mut best, mut indices) = (stream.alloc(tasks * k)?, stream.alloc(tasks * k)?);
     let mut next_count = stream.alloc(if plan.parts > 1 { count.len() } else { 0 })?;
-    let (blocks, scratch) = if many {
-        (tasks, scratch_len::<K>(k))
-    } else {
-        (tasks.div_ceil(FEW_THREADS / WARP_SIZE), 0)
-    };
     let arguments = (
         plan,
         keys,
@@ -102,12 +123,27 @@ fn run<K: Sortable<Home>, Home>(
         &mut best,
         &mut indices,
         &mut next_count,
-        SharedLen(scratch),
+        SharedLen(scratch_len::<K>(plan, threads)),
         stream.status_word()?,
     );
-    stream.launch(K::top_k_kernel(many), Grid(blocks), arguments)?;
+    stream.launch(K::block_top_k_kernel(threads), Grid(tasks), arguments)?;
     if plan.parts == 1 {
         return Ok((best, indices));
     }
-    run(stream, (best.as_view(), indices.as_view(), next_count.as_view()), rows, k, order)
+    by_blocks(stream, (best.as_view(), indices.as_view(), next_count.as_view()), rows, k, order)
+}
+
+fn by_warps<K: Sortable<Home>, Home>(
+    stream: &Stream,
+    keys: View<K>,
+    row_len: usize,
+    k: usize,
+    order: Order,
+) -> Result<(Buffer<K>, Buffer<u32>)> {
+    let rows = keys.len() / row_len;
+    let (mut best, mut indices) = (stream.alloc(rows * k)?, stream.alloc(rows * k)?);
+    let blocks = Grid(rows.div_ceil(WARP_KERNEL_THREADS / WARP_SIZE));
+    let arguments = (keys, row_len, k as u32, order.descending(), &mut best, &mut indices);
+    stream.launch(K::warp_top_k_kernel(), blocks, arguments)?;
+    Ok((best, indices))
 }

@@ -61,6 +61,12 @@ const EXTRA: &[(&str, Fixed)] = &[
         segments::sum::<f32>(case, Segments::Skewed { items: 1 << 26 })
     }),
     ("top_k_1024", |case| top_k::uniform::<f32>(case, SIDE, SIDE, 1024)),
+    ("top_k_64", |case| top_k::uniform::<f32>(case, SIDE, SIDE, 64)),
+    ("top_k_64_short_rows", |case| top_k::uniform::<f32>(case, LARGE / SHORT_ROW, SHORT_ROW, 64)),
+    ("top_k_256_descending", |case| top_k::falling(case, SIDE, SIDE, 256)),
+    ("top_k_32_few_rows", |case| top_k::uniform::<f32>(case, 256, SIDE, 32)),
+    ("top_k_32_some_rows", |case| top_k::uniform::<f32>(case, 2048, SIDE, 32)),
+    ("top_k_1024_one_row", |case| top_k::uniform::<f32>(case, 1, LARGE, 1024)),
     ("user_defined_operator", |case| user_defined::operator(case, LARGE)),
     ("user_defined_predicate", |case| user_defined::predicate(case, LARGE)),
     ("scratch", |case| scratch::run(case, LARGE)),

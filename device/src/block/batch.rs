@@ -12,7 +12,7 @@ use crate::{Number, Slot, Span};
 /// They run in no order, so none may touch what another writes.
 #[derive(Debug)]
 pub struct Batch<'a> {
-    block: &'a Block<'a>,
+    pub(crate) block: &'a Block<'a>,
 }
 
 impl Batch<'_> {

@@ -24,7 +24,7 @@ impl Block<'_> {
     /// Writes `value` to the cell `write`, if any, and returns what the cell `read` then holds.
     /// A value over 16 bytes goes through in pieces.
     #[inline(always)]
-    pub(super) fn exchange<T: Pod>(&mut self, value: T, write: Option<usize>, read: usize) -> T {
+    pub(crate) fn exchange<T: Pod>(&mut self, value: T, write: Option<usize>, read: usize) -> T {
         // SAFETY: every launch reserves a cell for each warp at the start of shared memory.
         let cells = unsafe { Shared::<Quad>::new(arch::shared_base(), self.warp_count()) };
         let mut result = value;

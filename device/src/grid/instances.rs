@@ -8,6 +8,7 @@ use bytemuck::Pod;
 
 use super::IndexFormat;
 use super::reductions::{Fold, Greatest, Identity, Least, Reduction, Tally};
+use super::scan::Reach;
 use super::sort::{Pass, StagingLens};
 use super::top_k::Plan;
 use crate::param::{Lengths, Mut, Slice, SliceMut, Status, Value};
@@ -27,8 +28,18 @@ pub type ReduceKernel<T, R> = Kernel<(
     Mut<<R as Reduction<T>>::Output>,
     Status,
 )>;
-pub type ScanKernel<T, O> =
-    Kernel<(Value<O>, Slice<T>, Count, Value<u32>, Value<T>, SliceMut<T>, Staged, State, Status)>;
+pub type ScanKernel<T, O> = Kernel<(
+    Value<O>,
+    Slice<T>,
+    Count,
+    Value<u32>,
+    Value<T>,
+    Value<Reach>,
+    SliceMut<T>,
+    Staged,
+    State,
+    Status,
+)>;
 pub type SegmentedKernel<T, O> = Kernel<(
     Value<O>,
     Slice<T>,
@@ -47,6 +58,7 @@ pub type SelectKernel<T, P> = Kernel<(
     Value<P>,
     Slice<T>,
     Count,
+    Value<Reach>,
     SliceMut<T>,
     Mut<usize>,
     SliceMut<T>,
@@ -69,7 +81,9 @@ pub type PassKernel<K, V> = Kernel<(
     State,
     Status,
 )>;
-pub type TopKKernel<K> = Kernel<(
+pub type WarpTopKKernel<K> =
+    Kernel<(Slice<K>, Value<usize>, Value<u32>, Value<u32>, SliceMut<K>, SliceMut<u32>)>;
+pub type BlockTopKKernel<K> = Kernel<(
     Value<Plan>,
     Slice<K>,
     Slice<u32>,
@@ -158,5 +172,7 @@ pub trait Sortable<Home>: Key + Reducible<Least, Home> + Reducible<Greatest, Hom
     #[doc(hidden)]
     fn pass_kernels() -> PassKernels<Self>;
     #[doc(hidden)]
-    fn top_k_kernel(many: bool) -> TopKKernel<Self>;
+    fn warp_top_k_kernel() -> WarpTopKKernel<Self>;
+    #[doc(hidden)]
+    fn block_top_k_kernel(threads: usize) -> BlockTopKKernel<Self>;
 }

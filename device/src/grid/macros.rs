@@ -168,12 +168,13 @@ macro_rules! __instantiate {
                 count: &[usize],
                 exclusive: u32,
                 initial: __T,
+                reach: scan::Reach,
                 output: $crate::Global<__T>,
                 staged: $crate::Shared<__T>,
                 state: $crate::Global<u64>,
                 status: Report,
             ) {
-                scan::run(block, op, input, count, exclusive, initial, output, staged, state, status);
+                scan::run(block, op, input, count, exclusive, initial, reach, output, staged, state, status);
             }
 
             #[$crate::kernel(block = segmented::THREADS, min_blocks = 5, for(__T = [$item], __O = [$op]))]
@@ -214,12 +215,13 @@ macro_rules! __instantiate {
         const _: () = {
             use $crate::grid::{Report, instances, select};
 
-            #[$crate::kernel(block = select::THREADS, min_blocks = 6, for(__T = [$item], __P = [$predicate]))]
+            #[$crate::kernel(block = select::THREADS, min_blocks = 4, for(__T = [$item], __P = [$predicate]))]
             fn select_all<__T: $crate::Pod, __P: $crate::Predicate<__T>>(
                 block: &mut $crate::Block,
                 predicate: __P,
                 input: &[__T],
                 count: &[usize],
+                reach: select::Reach,
                 selected: $crate::Global<__T>,
                 selected_count: $crate::GlobalSlot<usize>,
                 rejected: $crate::Global<__T>,
@@ -229,7 +231,7 @@ macro_rules! __instantiate {
                 status: Report,
             ) {
                 select::run(
-                    block, predicate, input, count, selected, selected_count, rejected, rejected_count, staged, state, status,
+                    block, predicate, input, count, reach, selected, selected_count, rejected, rejected_count, staged, state, status,
                 );
             }
 
@@ -286,8 +288,35 @@ macro_rules! __instantiate {
 
             $crate::__instantiate!(@pass sort_keys, $key, [u32], false);
             $crate::__instantiate!(@pass sort_pairs, $key, [u32, u64, u8], true);
-            $crate::__instantiate!(@top_k top_few, $key, top_k::FEW_THREADS, false);
-            $crate::__instantiate!(@top_k top_many, $key, top_k::MANY_THREADS, true);
+
+            #[$crate::kernel(block = top_k::WARP_KERNEL_THREADS, min_blocks = 16, for(__K = [$key]))]
+            fn top_k_by_warp<__K: $crate::Key>(
+                block: &mut $crate::Block,
+                keys: &[__K],
+                row_len: usize,
+                k: u32,
+                descending: u32,
+                best_keys: $crate::Global<__K>,
+                best_indices: $crate::Global<u32>,
+            ) {
+                top_k::by_warp(block, keys, row_len, k, descending, best_keys, best_indices);
+            }
+
+            #[$crate::kernel(block = __N, min_blocks = 1024 / __N, for(__K = [$key], __N = [{ top_k::NARROW }, { top_k::WIDE }]))]
+            fn top_k_by_block<__K: $crate::Key, const __N: usize>(
+                block: &mut $crate::Block,
+                plan: top_k::Plan,
+                keys: &[__K],
+                sources: &[u32],
+                count: &[usize],
+                best_keys: $crate::Global<__K>,
+                best_indices: $crate::Global<u32>,
+                next_count: $crate::Global<usize>,
+                scratch: $crate::Shared<u128>,
+                status: Report,
+            ) {
+                top_k::by_block(block, plan, keys, sources, count, best_keys, best_indices, next_count, scratch, status);
+            }
 
             impl instances::Sortable<$home> for $key {
                 fn histogram_kernel() -> instances::HistogramKernel<Self> {
@@ -303,8 +332,16 @@ macro_rules! __instantiate {
                     }
                 }
 
-                fn top_k_kernel(many: bool) -> instances::TopKKernel<Self> {
-                    if many { $crate::Kernel::of(top_many::<$key>) } else { $crate::Kernel::of(top_few::<$key>) }
+                fn warp_top_k_kernel() -> instances::WarpTopKKernel<Self> {
+                    $crate::Kernel::of(top_k_by_warp::<$key>)
+                }
+
+                fn block_top_k_kernel(threads: usize) -> instances::BlockTopKKernel<Self> {
+                    if threads == top_k::NARROW {
+                        $crate::Kernel::of(top_k_by_block::<$key, { top_k::NARROW }>)
+                    } else {
+                        $crate::Kernel::of(top_k_by_block::<$key, { top_k::WIDE }>)
+                    }
                 }
             }
         };
@@ -325,24 +362,6 @@ macro_rules! __instantiate {
             status: Report,
         ) {
             sort::pass::<__K, __V, $pairs>(block, pass, keys, values, count, sorted_keys, sorted_values, staging, state, status);
-        }
-    };
-
-    (@top_k $name:ident, $key:ty, $threads:expr, $many:literal) => {
-        #[$crate::kernel(block = $threads, min_blocks = if $many { 32 } else { 16 }, for(__K = [$key]))]
-        fn $name<__K: $crate::Key>(
-            block: &mut $crate::Block,
-            plan: top_k::Plan,
-            keys: &[__K],
-            sources: &[u32],
-            count: &[usize],
-            best_keys: $crate::Global<__K>,
-            best_indices: $crate::Global<u32>,
-            next_count: $crate::Global<usize>,
-            scratch: $crate::Shared<u64>,
-            status: Report,
-        ) {
-            top_k::run::<__K, $many>(block, plan, keys, sources, count, best_keys, best_indices, next_count, scratch, status);
         }
     };
 }

@@ -2,7 +2,7 @@
 
 use bytemuck::Pod;
 
-pub use super::lookback::state_len;
+pub use super::lookback::{Reach, state_len};
 use super::{Report, counted, lookback, tile};
 use crate::{Block, Combine, Global, Shared};
 
@@ -21,17 +21,19 @@ pub fn run<T: Pod, O: Combine<T>>(
     count: &[usize],
     exclusive: u32,
     initial: T,
+    reach: Reach,
     output: Global<T>,
     staged: Shared<T>,
     state: Global<u64>,
     status: Report,
 ) {
     let (index, staged) = (tile::claim(block, state, 0), staged.slice(..tile_len::<T>()));
-    let items = tile::part(counted(input, count, status), index, tile_len::<T>());
+    let input = counted(input, count, status);
+    let items = tile::part(input, index, tile_len::<T>());
     if items.is_empty() {
         return;
     }
-    block.copy(staged.slice(..items.len()), items);
+    tile::stage(block, staged, items, tile::part(input, index + reach.ahead(), tile_len::<T>()));
 
     let own = (items.len() as u32).saturating_sub((block.rank() * tile::per_thread::<T>()) as u32);
     let mut total = T::zeroed();
@@ -41,7 +43,7 @@ pub fn run<T: Pod, O: Combine<T>>(
         _ => {}
     });
     let scanned = block.scan_first(total, items.len().div_ceil(tile::per_thread::<T>()), &op);
-    let earlier = lookback::earlier(block, state, index, scanned.total, &op);
+    let earlier = lookback::earlier(block, state, reach, index, scanned.total, &op);
 
     if own > 0 {
         let join = |left: Option<T>, right: T| left.map_or(right, |left| op.combine(left, right));

@@ -116,6 +116,28 @@ pub(super) fn claim(block: &mut Block, counters: Global<u64>, counter: usize) ->
     block.broadcast(ticket, 0) as usize
 }
 
+/// Starts bringing a tile into the L2 cache.
+#[inline(always)]
+pub(super) fn prefetch<T>(block: &Block, items: &[T]) {
+    const LINE: usize = 128;
+    rolled((block.rank() * LINE) as u32, block.size() * LINE, size_of_val(items), |at| {
+        arch::prefetch(items.as_ptr().cast::<u8>().wrapping_add(at));
+    });
+}
+
+/// Copies a tile to shared memory, and starts bringing a `later` one into the L2 cache. Reads from
+/// memory then go on while tiles wait for each other, and fewer tiles are late.
+#[inline(always)]
+pub(super) fn stage<T: Pod>(block: &mut Block, staged: Shared<T>, items: &[T], later: &[T]) {
+    block.batch(
+        #[inline(always)]
+        |batch| {
+            batch.copy(staged.slice(..items.len()), items);
+            prefetch(batch.block, later);
+        },
+    );
+}
+
 /// Tile `index` of `items`, which is short or empty at the end.
 #[inline(always)]
 pub(super) fn part<T>(items: &[T], index: usize, len: usize) -> &[T] {

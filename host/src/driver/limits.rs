@@ -34,6 +34,7 @@ pub(super) fn limits(device: CUdevice) -> Result<Limits> {
             get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)? as u32,
         ),
         memory,
+        l2_cache: get(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)?,
         multiprocessors: get(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
         threads_per_block: get(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
         threads_per_multiprocessor: get(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR)?,

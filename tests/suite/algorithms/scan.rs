@@ -40,8 +40,8 @@ fn ready_made_scans_match_a_loop(device: &Device) -> Outcome {
 }
 
 fn a_users_operator_is_applied_in_order(device: &Device) -> Outcome {
-    // The last length has four groups of 32 tiles.
-    for len in lengths(device, &[2304]).into_iter().chain([250_000]) {
+    // The last lengths have 4 and 10 groups of 32 tiles, which is more than a tile totals itself.
+    for len in lengths(device, &[2304]).into_iter().chain([250_000, 700_000]) {
         check(device, &maps(4, len + 1), Compose)?;
     }
     check(device, &vec![1u16; 20_000], CappedSum { ceiling: 15_000 })
@@ -65,6 +65,21 @@ fn a_float_scan_gives_the_same_bits_every_time(device: &Device) -> Outcome {
         assert!((first[len - 1] / (len as f64 / 10.0) - 1.0).abs() < 1e-12);
         (1..runs).try_for_each(|_| scan().map(|again| assert!(again == first)))?;
     }
+    Ok(())
+}
+
+#[test]
+fn a_float_scan_does_not_depend_on_the_size_of_the_cache() -> Outcome {
+    let input = random(5, 1_400_000, |random| random.next_f64());
+    let scan = |l2_cache| {
+        let mut emulator = cuprim::Emulator::default();
+        (emulator.limits.l2_cache, emulator.checked) = (l2_cache, false);
+        let stream = Device::emulated_with(emulator)?.stream()?;
+        let mut output = stream.alloc(input.len())?;
+        cuprim::inclusive_scan(&stream, &mut output, &stream.upload(&input)?, Sum)?;
+        stream.download(&output)
+    };
+    assert_same(&scan(0)?, &scan(usize::MAX)?);
     Ok(())
 }
 

@@ -30,7 +30,7 @@ fn check<T: Selectable<P, Home> + Debug, P: Predicate<T>, Home>(
 }
 
 fn check_number<T: Numeric + Sample>(device: &Device) -> Outcome {
-    lengths(device, &[9216]).into_iter().try_for_each(|len| {
+    lengths(device, &[1536, 13_824]).into_iter().try_for_each(|len| {
         check::<T, _, Builtin>(
             device,
             &T::awkward(1, len),
@@ -53,7 +53,7 @@ fn everything_or_nothing_may_pass(device: &Device) -> Outcome {
 
 fn a_users_predicate_selects(device: &Device) -> Outcome {
     let predicate = ShiftIs { modulus: 5, remainder: 2 };
-    let mut lengths = lengths(device, &[2304]).into_iter().chain([160_000]);
+    let mut lengths = lengths(device, &[3072]).into_iter().chain([160_000, 900_000]);
     lengths.try_for_each(|len| check(device, &maps(3, len), predicate, |map| map.shift % 5 == 2))
 }
 

@@ -33,7 +33,7 @@ fn check<K: Sortable<Home> + Sample, Home>(device: &Device, keys: &[K], order: O
 fn check_key<K: Sortable<Home> + Sample, Home>(device: &Device) -> Outcome {
     let len = if device.is_emulated() { 13_001 } else { 100_001 };
     check(device, &K::awkward(1, len), Order::Ascending)?;
-    check(device, &K::awkward(2, 1000), Order::Descending)?;
+    check(device, &K::awkward(2, 2000), Order::Descending)?;
     check_pairs(device, &K::awkward(3, 7000), &u64::awkward(4, 7000), Order::Descending)
 }
 
@@ -48,7 +48,7 @@ fn every_key_type_sorts_stably_both_ways(device: &Device) -> Outcome {
 }
 
 fn every_length_sorts(device: &Device) -> Outcome {
-    let mut lengths = lengths(device, &[7168, 12_288]).into_iter().chain([70_000]);
+    let mut lengths = lengths(device, &[2048, 7168, 12_288]).into_iter().chain([70_000]);
     lengths.try_for_each(|len| check(device, &f32::awkward(len as u64, len), Order::Descending))
 }
 
@@ -67,7 +67,7 @@ fn values_of_any_size_follow_their_keys(device: &Device) -> Outcome {
     fn check<V: Pod + Debug>(device: &Device, len: usize) -> Outcome {
         check_pairs(device, &u8::awkward(5, len), &any_values::<V>(len), Order::Ascending)
     }
-    for len in [0, 1, 13_000, 13_001] {
+    for len in [0, 1, 2048, 13_000, 13_001] {
         check::<u8>(device, len)?;
         check::<u16>(device, len)?;
         check::<[u8; 4]>(device, len)?;

@@ -29,8 +29,16 @@ fn check<K: Sortable<Home> + Sample, Home>(
     Ok(())
 }
 
+/// Enough short rows for each to get one warp, and an odd number.
+fn many_rows(device: &Device) -> usize {
+    8 * device.limits().multiprocessors + 1
+}
+
 fn check_key<K: Sortable<Home> + Sample, Home>(device: &Device) -> Outcome {
     check(device, &K::awkward(1, 5 * 1024), 1024, 32, Order::Ascending)?;
+    for (k, order) in [(32, Order::Ascending), (5, Order::Descending), (70, Order::Descending)] {
+        check(device, &K::awkward(4, many_rows(device) * 1100), 1100, k, order)?;
+    }
     check(device, &K::awkward(2, 3 * 701), 701, 700, Order::Descending)?;
     check(device, &K::awkward(3, 9001), 9001, 7, Order::Descending)
 }
@@ -47,8 +55,9 @@ fn every_key_type_gives_the_start_of_a_stable_sort(device: &Device) -> Outcome {
 
 fn every_k_and_row_length_works(device: &Device) -> Outcome {
     for k in [0, 1, 2, 31, 32, 33, 64, 65, 256, 1000, 1024] {
+        let many = if k <= 256 { many_rows(device) } else { 3 };
         for (rows, row_len) in
-            [(1, k), (5, k + 1), (2, 2048 + k), (0, 2000), (1, 16_384 + k / 2), (2, 20_000)]
+            [(1, k), (many, k + 1), (many, 1536 + k), (0, 2000), (1, 32_768 + k / 2), (2, 36_000)]
         {
             let keys = random(k as u64, rows * row_len, |random| random.next_f32());
             check(device, &keys, row_len, k, Order::Ascending)?;
@@ -58,12 +67,15 @@ fn every_k_and_row_length_works(device: &Device) -> Outcome {
 }
 
 fn rows_that_keep_improving_or_never_do(device: &Device) -> Outcome {
-    let rising: Vec<_> = (0..12_000).map(|i| (i / 3) as f32).collect();
-    for k in [8, 32, 100] {
-        for order in [Order::Ascending, Order::Descending] {
-            check(device, &rising, 4000, k, order)?;
-            check(device, &[f32::NAN; 9000], 9000, k, order)?;
-            check(device, &[u32::MAX; 1100], 1100, k, order)?;
+    for (rows, row_len) in [(1, 15_000), (many_rows(device), 1700)] {
+        let len = rows * row_len;
+        let rising: Vec<_> = (0..len).map(|i| (i / 3) as f32).collect();
+        for k in [8, 100] {
+            for order in [Order::Ascending, Order::Descending] {
+                check(device, &rising, row_len, k, order)?;
+                check(device, &vec![f32::NAN; len], row_len, k, order)?;
+                check(device, &vec![u32::MAX; len], row_len, k, order)?;
+            }
         }
     }
     Ok(())
@@ -73,10 +85,25 @@ fn rows_that_keep_improving_or_never_do(device: &Device) -> Outcome {
 fn ties_with_the_first_bar_go_to_the_lowest_index(device: &Device) -> Outcome {
     for (row_len, k) in [(40, 8), (300, 32), (512, 8), (1024, 3)] {
         for distinct in [2, 40] {
-            let keys = random(k as u64, 8 * row_len, |random| random.below(distinct) as f32);
+            let keys = random(k as u64, many_rows(device) * row_len, |random| {
+                random.below(distinct) as f32
+            });
             check(device, &keys, row_len, k, Order::Ascending)?;
             check(device, &keys, row_len, k, Order::Descending)?;
         }
+    }
+    Ok(())
+}
+
+/// Each round of selection then tells few keys apart, or none.
+fn keys_in_far_clusters_are_told_apart(device: &Device) -> Outcome {
+    for (spread, k) in [(1, 40), (3, 1000), (1 << 20, 300)] {
+        let keys = random(spread.into(), 12_000, |random| {
+            let cluster = [0, 1 << 40, u64::MAX - (1 << 20)][random.below(3) as usize];
+            cluster + u64::from(random.below(spread))
+        });
+        check(device, &keys, keys.len(), k, Order::Ascending)?;
+        check(device, &keys, keys.len(), k, Order::Descending)?;
     }
     Ok(())
 }
@@ -91,5 +118,6 @@ on_both_back_ends!(
     every_k_and_row_length_works,
     rows_that_keep_improving_or_never_do,
     ties_with_the_first_bar_go_to_the_lowest_index,
+    keys_in_far_clusters_are_told_apart,
     a_long_row_is_finished_in_several_steps,
 );

@@ -67,6 +67,8 @@ pub unsafe fn read<T: Pod>(pointer: *const T) -> T {
     unsafe { fetch(pointer.expose_provenance(), false) }
 }
 
+pub fn prefetch(_: *const u8) {}
+
 pub const ASYNC_COPY: bool = true;
 
 #[track_caller]

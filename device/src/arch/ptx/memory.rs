@@ -179,6 +179,13 @@ pub unsafe fn read<T: Pod>(pointer: *const T) -> T {
     }
 }
 
+/// Asks for the line of global memory at `pointer` to be brought into the L2 cache.
+#[inline(always)]
+pub fn prefetch(pointer: *const u8) {
+    // SAFETY: a hint, which changes no value and cannot fault.
+    unsafe { asm!("prefetch.global.L2 [{}];", in(reg64) pointer, options(nostack)) }
+}
+
 /// Whether [`copy_async`] overlaps copies. Where it does not, batching loads by hand is faster.
 pub const ASYNC_COPY: bool = cfg!(target_feature = "sm_80");
 

@@ -46,6 +46,7 @@ impl Default for Emulator {
             default_shared_per_block: 48 * KIB,
             max_shared_per_block: 227 * KIB,
             shared_per_multiprocessor: 228 * KIB,
+            l2_cache: 512 * KIB,
         };
         Self { name: "CPU emulator".into(), limits, seed: 0, checked: true, patience: 1 << 20 }
     }

@@ -1,0 +1,202 @@
+//! A block takes a row, or a part of one. It gathers the keys that beat a bar in shared memory,
+//! lowers the bar whenever that is full, and sorts once at the end.
+
+use bytemuck::{Pod, Zeroable};
+
+use super::candidates::{self, Candidates};
+use super::entry::Entry;
+use super::held::{Held, PART_STEP, offset, per_lane};
+use super::sort::sort;
+use crate::grid::{DataError, Report, counted, report, tile};
+use crate::{Block, Global, Key, Shared, Sum, WARP_SIZE, arch};
+
+/// The two sizes of block. A lone warp does less work, and a wide block finishes sooner.
+pub const NARROW: usize = WARP_SIZE;
+pub const WIDE: usize = 256;
+
+/// The keys of the sample that a thread reads before it stores any.
+const IN_FLIGHT: usize = 4;
+
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct Plan {
+    pub row_len: usize,
+    pub part_len: usize,
+    pub parts: usize,
+    /// The first bar comes from this many keys, or from as many as there is room for. It is a
+    /// multiple of [`PART_STEP`], and at least `k`.
+    pub sample: usize,
+    pub k: u32,
+    pub descending: u32,
+}
+
+/// How many parts a row has. The last takes in what would be too short to have `k` winners.
+#[inline(always)]
+pub fn parts(row_len: usize, part_len: usize, k: usize) -> usize {
+    row_len.saturating_sub(k) / part_len + 1
+}
+
+/// The entries that may be left when a bar is lowered. The slack saves rounds of selection.
+const fn most_left(k: usize) -> usize {
+    k + k / 4 + 16
+}
+
+/// The 16-byte units of shared memory. There is room for a whole tile beside what is left, or else
+/// for the whole row.
+pub fn scratch_len<K: Key>(plan: Plan, threads: usize) -> usize {
+    let k = plan.k as usize;
+    let room = if plan.row_len <= plan.sample {
+        plan.row_len.next_power_of_two().max(PART_STEP)
+    } else {
+        (threads * per_lane::<K>()).max(k.next_power_of_two()).max(PART_STEP) + most_left(k)
+    };
+    candidates::scratch_len(room, if K::BITS <= 32 { 8 } else { 16 }, threads)
+}
+
+/// `sources` is empty on the first launch, and afterwards has each key's index in the original row.
+/// `next_count`, if there is one, gets the number of winners written for the one row.
+#[inline(always)]
+pub fn by_block<K: Key>(
+    block: &mut Block,
+    plan: Plan,
+    keys: &[K],
+    sources: &[u32],
+    count: &[usize],
+    best_keys: Global<K>,
+    best_indices: Global<u32>,
+    next_count: Global<usize>,
+    scratch: Shared<u128>,
+    status: Report,
+) {
+    let (task, k) = (block.index(), plan.k as usize);
+    let (row, part) =
+        if plan.parts == 1 { (task, 0) } else { (task / plan.parts, task % plan.parts) };
+    let keys = counted(tile::part(keys, row, plan.row_len), count, status);
+    let parts = if count.is_empty() { plan.parts } else { parts(keys.len(), plan.part_len, k) };
+    if let (0, Some(slot)) = (block.grid_rank(), next_count.try_at(0)) {
+        slot.set(if keys.len() < k { 0 } else { parts * k });
+    }
+    if keys.len() < k {
+        return report(status, DataError::TooFew);
+    }
+    if part >= parts {
+        return;
+    }
+    let start = part * plan.part_len;
+    let keys = if part + 1 == parts { &keys[start..] } else { &keys[start..][..plan.part_len] };
+    let keys = &keys[..keys.len() as u32 as usize];
+    let write = |rank: usize, position: u32| {
+        let index = start + position as usize;
+        best_keys.set(task * k + rank, keys[position as usize]);
+        best_indices.set(
+            task * k + rank,
+            sources.get(row * plan.row_len + index).map_or(index as u32, |&source| source),
+        );
+    };
+    let scratch = scratch.cast().expect("the scratch is aligned");
+    if K::BITS <= 32 {
+        least::<K, u64>(block, plan, keys, Candidates::new(block, scratch), write);
+    } else {
+        least::<K, u128>(block, plan, keys, Candidates::new(block, scratch), write);
+    }
+}
+
+#[inline(always)]
+fn least<K: Key, E: Entry>(
+    block: &mut Block,
+    plan: Plan,
+    keys: &[K],
+    candidates: Candidates<E>,
+    write: impl Fn(usize, u32),
+) {
+    let (k, descending, room) = (plan.k, plan.descending != 0, candidates.entries.len());
+    let sample = tile::part(keys, 0, plan.sample.min(room) / PART_STEP * PART_STEP);
+    take_all(block, sample, descending, candidates);
+    let mut seen = sample.len();
+    loop {
+        // The sort costs the same for any number up to a power of two.
+        let sorted = k.next_power_of_two().max(WARP_SIZE as u32);
+        let most = if seen == keys.len() { sorted } else { most_left(k as usize) as u32 };
+        let worst = candidates.shrink(block, k, most, keys.len() as u32 - 1);
+        if seen == keys.len() {
+            break;
+        }
+        let bar = keys[block.reduce(worst, E::max).position() as usize];
+        seen = take_better(block, keys, seen, bar, descending, candidates);
+    }
+    sort(block, candidates.entries, candidates.count.get());
+    tile::rolled(block.rank() as u32, block.size(), k as usize, |rank| {
+        write(rank, candidates.entries.get(rank).position());
+    });
+}
+
+#[inline(always)]
+fn take_all<K: Key, E: Entry>(
+    block: &Block,
+    keys: &[K],
+    descending: bool,
+    candidates: Candidates<E>,
+) {
+    let (entries, last) = (candidates.entries.slice(..keys.len()), keys.len() as u32 - 1);
+    tile::rolled(block.rank() as u32, IN_FLIGHT * block.size(), keys.len(), |first| {
+        let position = |at: usize| (first + at * block.size()) as u32;
+        let mut held = [K::zeroed(); IN_FLIGHT];
+        for at in 0..IN_FLIGHT {
+            held[at] = keys[position(at).min(last) as usize];
+        }
+        for at in 0..IN_FLIGHT {
+            if let Some(slot) = entries.try_at(position(at) as usize) {
+                slot.set(E::new(held[at].place(descending), position(at)));
+            }
+        }
+    });
+    if block.is_leader() {
+        candidates.count.set(keys.len() as u32);
+    }
+}
+
+/// Takes the keys from `start` on that beat `bar`, a tile at a time, and says how far it got before
+/// a tile did not fit. A key that ties with the bar loses, being later.
+#[inline(always)]
+fn take_better<K: Key, E: Entry>(
+    block: &mut Block,
+    keys: &[K],
+    mut start: usize,
+    bar: K,
+    descending: bool,
+    candidates: Candidates<E>,
+) -> usize {
+    let tile_len = block.size() * per_lane::<K>();
+    while start < keys.len() {
+        // Made afresh, so that it takes no register while the bar is lowered.
+        let share = arch::opaque(block.warp_index() as u32) * (WARP_SIZE * per_lane::<K>()) as u32;
+        let first = start + share as usize;
+        let lane = block.lane();
+        let mut held = Held::load(&block.warp(), keys.get(first..).unwrap_or_default());
+        // A wide block has enough loads in flight, and more only slow it.
+        if block.size() == NARROW {
+            tile::prefetch(block, tile::part(&keys[start..], 1, tile_len));
+        }
+        held.retain(descending, |key, descending| key.may_precede(bar, descending));
+        let warp = &block.warp();
+        let wanted = held.hopeful.count_ones();
+        let mut place = if warp.any(wanted != 0) { candidates.reserve(warp, wanted) } else { 0 };
+        if block.any((place + wanted) as usize > candidates.entries.len()) {
+            let returned = block.warp().reduce(wanted, Sum);
+            if lane == 0 {
+                candidates.count.atomic().fetch_sub(returned);
+            }
+            return start;
+        }
+        // Reading a key again costs less than picking it out of the registers.
+        let mut hopeful = held.hopeful;
+        while let Some(slot) = hopeful.checked_ilog2() {
+            let position = first as u32 + offset::<K>(lane, slot as usize) as u32;
+            let entry = E::new(keys[position as usize].place(descending), position);
+            candidates.entries.set(place as usize, entry);
+            (place, hopeful) = (place + 1, hopeful ^ 1 << slot);
+        }
+        start += tile_len;
+    }
+    keys.len()
+}

@@ -1,0 +1,102 @@
+//! A warp takes a whole row, and keeps up to 32 winners sorted across its lanes.
+//!
+//! Each lane offers the later keys of a tile first, so the bar drops quickly on a row that keeps
+//! improving.
+
+use super::entry::Entry;
+use super::held::{Held, offset, per_lane};
+use crate::arch::tell;
+use crate::grid::tile;
+use crate::{Block, Global, Indices, Key, WARP_SIZE, Warp};
+
+pub const WARP_KERNEL_THREADS: usize = 64;
+
+/// With more newcomers than this, sorting them is quicker than inserting each.
+const MOST_INSERTIONS: u32 = 6;
+
+/// `k` is from 1 to 32, and at most `row_len`.
+#[inline(always)]
+pub fn by_warp<K: Key>(
+    block: &mut Block,
+    keys: &[K],
+    row_len: usize,
+    k: u32,
+    descending: u32,
+    best_keys: Global<K>,
+    best_indices: Global<u32>,
+) {
+    let (row, k) = (block.index() * block.warp_count() + block.warp_index(), k as usize);
+    let (keys, warp) = (tile::part(keys, row, row_len), &block.warp());
+    tell::will_read(keys);
+    let position = if K::BITS <= 32 {
+        least::<K, u64>(warp, keys, k, descending != 0).position()
+    } else {
+        least::<K, u128>(warp, keys, k, descending != 0).position()
+    };
+    // Past the last row there are no keys.
+    if let (true, Some(&key)) = (warp.lane() < k, keys.get(position as usize)) {
+        best_keys.set(row * k + warp.lane(), key);
+        best_indices.set(row * k + warp.lane(), position);
+    }
+}
+
+/// Gives lane `i` the `i`th entry, for `i` below `k`.
+#[inline(always)]
+fn least<K: Key, E: Entry>(warp: &Warp, keys: &[K], k: usize, descending: bool) -> E {
+    let (mut own, mut bar, mut bar_key) = (E::WORST, E::WORST, None);
+    for start in Indices::new(0, WARP_SIZE * per_lane::<K>(), keys.len()) {
+        let (tile, before) = (&keys[start..], bar);
+        let mut held = Held::load(warp, tile);
+        if start == 0 {
+            // The lanes' best keys set a bar that few of the others pass.
+            let (slot, key) =
+                if descending { held.likely_best(true) } else { held.likely_best(false) };
+            let entry = E::new(key.place(descending), offset::<K>(warp.lane(), slot) as u32);
+            own = take(warp, own, if held.hopeful == 0 { E::WORST } else { entry }, warp.mask());
+            bar = warp.shuffle(own, k - 1);
+            held.hopeful &= !(1 << slot);
+            // Within the bar's own tile, a key that ties with it may be the earlier.
+            if let Some(&bar_key) = keys.get(bar.position() as usize) {
+                held.retain(descending, |key, descending| {
+                    !if descending { bar_key.is_greater(key) } else { bar_key.is_less(key) }
+                });
+            }
+        } else if let Some(bar_key) = bar_key {
+            held.retain(descending, |key, descending| key.may_precede(bar_key, descending));
+        }
+        let mut hopeful = held.hopeful;
+        while warp.any(hopeful != 0) {
+            // Reading a key again costs less than picking it out of the registers.
+            let mut entry = E::WORST;
+            if let Some(slot) = hopeful.checked_ilog2() {
+                let at = offset::<K>(warp.lane(), slot as usize) as u32;
+                entry = E::new(tile[at as usize].place(descending), start as u32 + at);
+                hopeful ^= 1 << slot;
+            }
+            let lanes = warp.ballot(entry < bar);
+            if lanes != 0 {
+                own = take(warp, own, entry, lanes);
+                bar = warp.shuffle(own, k - 1);
+            }
+        }
+        if bar != before {
+            bar_key = keys.get(bar.position() as usize).copied();
+        }
+    }
+    own
+}
+
+/// Merges the entries of `lanes` into the sorted entries that the lanes own.
+#[inline(always)]
+fn take<E: Entry>(warp: &Warp, mut own: E, entry: E, mut lanes: u32) -> E {
+    if lanes.count_ones() > MOST_INSERTIONS {
+        let falling = warp.sort_distinct(entry, |a, b| a > b);
+        return warp.merge_bitonic(own.min(falling), WARP_SIZE.ilog2(), |a, b| a < b);
+    }
+    while lanes != 0 {
+        let new = warp.shuffle(entry, lanes.trailing_zeros() as usize);
+        own = warp.shift_in(own, new, new < own);
+        lanes &= lanes - 1;
+    }
+    own
+}

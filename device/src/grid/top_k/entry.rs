@@ -1,0 +1,62 @@
+//! A key's place in the order above its position in the row, so that no two tie.
+
+use core::ops::{Add, Shl, Shr, Sub};
+
+use bytemuck::Pod;
+
+/// `u64` for keys of up to 32 bits, and `u128` for the others.
+pub(super) trait Entry:
+    Pod
+    + Ord
+    + From<u32>
+    + Add<Output = Self>
+    + Sub<Output = Self>
+    + Shl<u32, Output = Self>
+    + Shr<u32, Output = Self>
+{
+    type Place: Pod + Ord + Into<u64>;
+
+    const WORST: Self;
+
+    fn new(place: u64, position: u32) -> Self;
+
+    fn place(self) -> Self::Place;
+
+    /// The low 32 bits.
+    fn position(self) -> u32;
+
+    /// The bits up to the highest that is set.
+    fn width(self) -> u32;
+}
+
+macro_rules! entries {
+    ($($type:ty: $place:ty),*) => {$(
+        impl Entry for $type {
+            type Place = $place;
+
+            const WORST: Self = Self::MAX;
+
+            #[inline(always)]
+            fn new(place: u64, position: u32) -> Self {
+                Self::from(place) << 32 | Self::from(position)
+            }
+
+            #[inline(always)]
+            fn place(self) -> $place {
+                (self >> 32) as $place
+            }
+
+            #[inline(always)]
+            fn position(self) -> u32 {
+                self as u32
+            }
+
+            #[inline(always)]
+            fn width(self) -> u32 {
+                Self::BITS - self.leading_zeros()
+            }
+        }
+    )*};
+}
+
+entries!(u64: u32, u128: u64);
