@@ -67,7 +67,7 @@ pub fn run(tools: &Tools) -> Result<()> {
     report.check("tests on the emulator", || {
         shell::run(&mut plain.command(&["test", "--no-fail-fast"]))
     });
-    if env::var_os("CUPRIM_TSPLIB").is_some() || root().join("../shared/tsplib").is_dir() {
+    if env::var_os("CUPRIM_TSPLIB").is_some() {
         report.check("TSPLIB instances", || {
             shell::run(&mut plain.command(&[
                 "test",

@@ -24,6 +24,13 @@ use crate::arch::traced;
 ///         least.set(warp.lane(), cost);
 ///     }
 /// }
+///
+/// let stream = cuprim::Device::emulated().stream()?;
+/// let costs: Vec<f32> = (0..100u8).rev().map(f32::from).collect();
+/// let (costs, mut least) = (stream.upload(&costs)?, stream.alloc(8)?);
+/// stream.launch(least_eight, cuprim::Grid(1), (&costs, &mut least))?;
+/// assert_eq!(stream.download(&least)?, [0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0]);
+/// # Ok::<(), cuprim::Error>(())
 /// ```
 #[derive(Clone, Debug)]
 pub struct WarpList<T> {

@@ -12,8 +12,7 @@ use crate::assert_visits_each_city_once;
 #[test]
 #[ignore = "needs the TSPLIB instances"]
 fn real_instances_are_read_and_the_small_ones_solved() {
-    let default = concat!(env!("CARGO_MANIFEST_DIR"), "/../../../shared/tsplib");
-    let folder = PathBuf::from(env::var_os("CUPRIM_TSPLIB").unwrap_or(default.into()));
+    let folder = PathBuf::from(env::var_os("CUPRIM_TSPLIB").expect("CUPRIM_TSPLIB is set"));
     let mut settings = Emulator::default();
     settings.checked = false;
     let stream = Device::emulated_with(settings).unwrap().stream().unwrap();
