@@ -11,8 +11,8 @@ use crate::{AsView, Buffer, Error, Grid, Result, SharedLen, Sortable, Stream, Vi
 /// A row up to this long takes one block less time than a second launch would.
 const WHOLE_ROW: usize = 32_768;
 const SHORTEST_PART: usize = 4096;
-/// As many wide blocks as run at once.
-const BLOCKS_PER_MULTIPROCESSOR: usize = 4;
+/// Enough wide blocks to keep memory busy. More would only leave more winners to finish.
+const BLOCKS_PER_MULTIPROCESSOR: usize = 3;
 /// Past this, too few narrow blocks fit in shared memory.
 const NARROW_K: usize = 256;
 
@@ -101,8 +101,8 @@ pub(super) fn by_blocks<K: Sortable<Home>, Home>(
     let part_len = part_len(stream, rows, row_len, k);
     let is_narrow = k <= NARROW_K && suits_lone_warps(stream, rows, row_len);
     let threads = if is_narrow { NARROW } else { WIDE };
-    // The sample is taken whole, and about `k / sample` of the rest. This balances the two.
-    let sample = (2 * (part_len * k).isqrt()).max(8 * threads);
+    // A short part is not worth a second selection.
+    let sample = if part_len <= 8 * threads { part_len } else { 4 * k.max(threads) };
     let plan = Plan {
         row_len,
         part_len,

@@ -11,7 +11,7 @@
 use bytemuck::{Pod, Zeroable};
 
 use crate::bits::{set_word, word};
-use crate::{Atomic, Block, Combine, Global, WARP_SIZE, Warp, arch};
+use crate::{Block, Combine, Global, WARP_SIZE, Warp, arch};
 
 const PRESENT: u64 = 1 << 63;
 const POLL_NANOSECONDS: u32 = 50;
@@ -45,7 +45,7 @@ impl Reach {
             return Self { ahead: tiles as u32, groups: 0 };
         }
         // Much further ahead, and the cache would drop a tile before its use.
-        Self { ahead: (cache / 10).div_ceil(bytes) as u32, groups: MOST_GROUPS }
+        Self { ahead: (cache / 9).div_ceil(bytes) as u32, groups: MOST_GROUPS }
     }
 
     #[inline(always)]
@@ -64,27 +64,27 @@ pub const fn state_len<T>(tiles: usize) -> usize {
     if tiles <= 1 { 0 } else { HEADER + tiles.div_ceil(WARP_SIZE) * RECORDS * words::<T>() }
 }
 
-/// A group's first words come first, and so on, so that a warp reads neighbours.
 #[inline(always)]
-fn record<T>(state: Global<u64>, group: usize, index: usize, word: usize) -> Atomic<u64> {
-    state.atomic(HEADER + (group * words::<T>() + word) * RECORDS + index)
+fn record<T>(state: Global<u64>, group: usize, index: usize) -> Global<u64> {
+    state.slice(HEADER..).row(group * RECORDS + index, words::<T>())
 }
 
 #[inline(always)]
 fn publish<T: Pod>(state: Global<u64>, group: usize, index: usize, value: T) {
+    let record = record::<T>(state, group, index);
     for at in 0..words::<T>() {
         let high = if words::<T>() == 1 { word(&value, 1) } else { 0 };
         let bits = u64::from(high) << 32 | u64::from(word(&value, at));
-        record::<T>(state, group, index, at).store(PRESENT | bits);
+        record.atomic(at).store(PRESENT | bits);
     }
 }
 
 /// A record's value, and whether all of it was there.
 #[inline(always)]
 fn peek<T: Pod>(state: Global<u64>, group: usize, index: usize) -> (T, bool) {
-    let (mut value, mut present) = (T::zeroed(), true);
+    let (record, mut value, mut present) = (record::<T>(state, group, index), T::zeroed(), true);
     for at in 0..words::<T>() {
-        let seen = record::<T>(state, group, index, at).load();
+        let seen = record.atomic(at).load();
         set_word(&mut value, at, seen as u32);
         if words::<T>() == 1 {
             set_word(&mut value, 1, (seen >> 32) as u32);

@@ -17,6 +17,9 @@ pub const WIDE: usize = 256;
 /// The keys of the sample that a thread reads before it stores any.
 const IN_FLIGHT: usize = 4;
 
+/// The bar is lowered again once this many times as many keys have been seen.
+const GROWTH: usize = 16;
+
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
 pub struct Plan {
@@ -122,7 +125,9 @@ fn least<K: Key, E: Entry>(
             break;
         }
         let bar = keys[block.reduce(worst, E::max).position() as usize];
-        seen = take_better(block, keys, seen, bar, descending, candidates);
+        // A bar that is far out of date lets many keys through, even while there is room for them.
+        let end = if keys.len() / 2 > GROWTH * seen { GROWTH * seen } else { keys.len() };
+        seen = take_better(block, &keys[..end], seen, bar, descending, candidates);
     }
     sort(block, candidates.entries, candidates.count.get());
     tile::rolled(block.rank() as u32, block.size(), k as usize, |rank| {
