@@ -87,6 +87,7 @@ fn part_len(stream: &Stream, rows: usize, row_len: usize, k: usize) -> usize {
 }
 
 /// Splits rows if there are too few to fill the device, and then runs again on the parts' winners.
+/// `k` may pass [`MAX_K`] for a short row that is sorted whole.
 pub(super) fn by_blocks<K: Sortable<Home>, Home>(
     stream: &Stream,
     (keys, sources, count): (View<K>, View<u32>, View<usize>),

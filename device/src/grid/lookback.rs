@@ -2,8 +2,8 @@
 //!
 //! Tiles form groups of 32. Within a group a warp scan combines the tiles' totals. Across groups
 //! the running total is a left fold of the groups' totals, which gives the same bits from whichever
-//! published running total it is resumed. Each word is published beside its own flag, so
-//! values of any size need no fence.
+//! published running total it is resumed. Each word is published beside its own flag, so values of
+//! any size need no fence.
 //!
 //! In a long input a tile totals the nearest groups itself. Waiting for their last tiles to do so
 //! would add a trip to memory, while it is at its busiest.

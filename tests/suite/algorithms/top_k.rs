@@ -113,6 +113,12 @@ fn a_long_row_is_finished_in_several_steps(device: &Device) -> Outcome {
     check(device, &random(9, len, |random| random.below(50_000)), len, k, Order::Descending)
 }
 
+/// The parts are long enough for that to happen before their shared memory is full.
+fn a_long_part_lowers_its_bar_on_the_way(device: &Device) -> Outcome {
+    let len = 3 * device.limits().multiprocessors * 34_000;
+    check(device, &random(10, len, |random| random.below(1 << 16)), len, 8, Order::Ascending)
+}
+
 on_both_back_ends!(
     every_key_type_gives_the_start_of_a_stable_sort,
     every_k_and_row_length_works,
@@ -120,4 +126,5 @@ on_both_back_ends!(
     ties_with_the_first_bar_go_to_the_lowest_index,
     keys_in_far_clusters_are_told_apart,
     a_long_row_is_finished_in_several_steps,
+    a_long_part_lowers_its_bar_on_the_way,
 );

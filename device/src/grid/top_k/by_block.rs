@@ -1,5 +1,5 @@
 //! A block takes a row, or a part of one. It gathers the keys that beat a bar in shared memory,
-//! lowers the bar whenever that is full, and sorts once at the end.
+//! lowers the bar now and then, and sorts once at the end.
 
 use bytemuck::{Pod, Zeroable};
 
