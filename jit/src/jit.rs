@@ -10,7 +10,7 @@ use cuprim_host::{Device, Result};
 
 use crate::cache::Cache;
 use crate::registry::Registry;
-use crate::toolkit::Toolkit;
+use crate::toolkit::{Machine, Toolkits};
 use crate::{AsFragment, CacheStats, Libraries};
 
 /// The settings of a [`Jit`], for [`Jit::with`].
@@ -54,7 +54,7 @@ impl Default for Settings {
 
 struct Inner {
     cache: Cache,
-    toolkit: Toolkit,
+    toolkits: Toolkits,
     registry: Registry,
 }
 
@@ -77,8 +77,8 @@ impl Jit {
 
     /// With these settings.
     pub fn with(settings: Settings) -> Self {
-        let (cache, toolkit) = (Cache::new(&settings), Toolkit::new(settings.libraries));
-        Self(Arc::new(Inner { cache, toolkit, registry: Registry::new() }))
+        let (cache, toolkits) = (Cache::new(&settings), Toolkits::new(settings.libraries));
+        Self(Arc::new(Inner { cache, toolkits, registry: Registry::new() }))
     }
 
     /// Gives a fragment a name, by which plans and fusions can then ask for it.
@@ -108,8 +108,11 @@ impl Jit {
     }
 
     /// Loads NVRTC and nvJitLink and describes them, or says why C++ cannot be used.
+    ///
+    /// Where both CUDA 12 and 13 are installed these are the first that are found. A plan for a card
+    /// or a driver that they do not suit takes the others.
     pub fn libraries(&self) -> Result<Libraries> {
-        self.toolkit().libraries()
+        self.toolkits().choose(Machine::default())?.libraries()
     }
 
     /// Starts the driver's linker now, so that the first plan does not wait for that.
@@ -145,8 +148,8 @@ impl Jit {
         &self.0.registry
     }
 
-    pub(crate) fn toolkit(&self) -> &Toolkit {
-        &self.0.toolkit
+    pub(crate) fn toolkits(&self) -> &Toolkits {
+        &self.0.toolkits
     }
 }
 

@@ -7,7 +7,7 @@ use cuprim_host::{Error, Result};
 
 use super::{Recipe, Target};
 use crate::cache::Artifact;
-use crate::toolkit::{CompileJob, Input, LinkJob};
+use crate::toolkit::{CompileJob, Input, LinkJob, Machine, Toolkit};
 use crate::{Cpp, Jit, JitError};
 
 /// Has the driver's full version, where its own API gives only CUDA's. It cannot change while
@@ -23,6 +23,7 @@ pub(super) struct Tools<'a> {
     /// `None` where nvJitLink links: with no device, and for whatever came from NVRTC, whose PTX
     /// may be too new for the driver.
     driver: Option<&'a dyn Linker>,
+    machine: Machine,
     options: LinkOptions,
     runs: Vec<Arc<Artifact>>,
 }
@@ -44,11 +45,14 @@ impl<'a> Tools<'a> {
                 (10 * major + minor, Some(driver))
             }
         };
+        let version = driver.map(Linker::driver_version).transpose()?;
+        let cuda = version.map(|version| (version / 1000, version % 1000 / 10));
         Ok(Some(Self {
             jit,
             arch,
             ptx_arch: driver.map_or(arch, Linker::ptx_arch),
             driver: driver.filter(|_| !recipe.sources().any(|(_, code)| code.needs_toolkit())),
+            machine: Machine { arch: Some(arch), driver: cuda },
             options: recipe.options,
             runs: Vec::new(),
         }))
@@ -58,6 +62,10 @@ impl<'a> Tools<'a> {
         self.runs
     }
 
+    fn toolkit(&self) -> Result<&'a Toolkit> {
+        self.jit.toolkits().choose(self.machine)
+    }
+
     fn keep(&mut self, run: Arc<Artifact>) -> Arc<Artifact> {
         self.runs.push(run.clone());
         run
@@ -65,8 +73,8 @@ impl<'a> Tools<'a> {
 
     pub(super) fn compile(&mut self, source: &Cpp, mut job: CompileJob) -> Result<Arc<Artifact>> {
         job.options.extend(self.options.line_info.then(|| "-lineinfo".into()));
-        let toolkit = self.jit.toolkit();
-        let inputs = (toolkit.files()?, &job, source.files(job.name)?);
+        let toolkit = self.toolkit()?;
+        let inputs = (&toolkit.files, &job, source.files(job.name)?);
         let run =
             self.jit.cache().artifact(("NVRTC", job.name), inputs, || toolkit.compile(&job))?;
         Ok(self.keep(run))
@@ -80,8 +88,8 @@ impl<'a> Tools<'a> {
     }
 
     fn run_nvjitlink(&mut self, name: &str, job: &LinkJob) -> Result<Arc<Artifact>> {
-        let toolkit = self.jit.toolkit();
-        let inputs = (toolkit.files()?, job);
+        let toolkit = self.toolkit()?;
+        let inputs = (&toolkit.files, job);
         let run =
             self.jit.cache().artifact(("nvJitLink", name), inputs, || toolkit.link(name, job))?;
         Ok(self.keep(run))
@@ -101,7 +109,8 @@ impl<'a> Tools<'a> {
         let LinkOptions { max_registers, optimization, line_info } = self.options;
         let options = [
             Some(format!("-arch=sm_{}", self.arch)),
-            Some("-verbose".into()),
+            // Before CUDA 12.9, the linker's own `-verbose` writes to standard error as well.
+            Some("-Xptxas=-v".into()),
             lone_ptx.is_none().then(|| "-lto".into()),
             max_registers.map(|count| format!("-maxrregcount={count}")),
             optimization.map(|level| format!("-Xptxas=-O{level}")),

@@ -13,8 +13,9 @@ use cuprim_host::{Error, Result};
 use libloading::Library;
 pub(crate) use nvjitlink::{Input, LinkJob};
 pub(crate) use nvrtc::CompileJob;
+pub(crate) use versions::Machine;
 
-use self::find::{LibraryFile, find};
+use self::find::{LibraryFile, find, prefer};
 use self::nvjitlink::NvJitLink;
 use self::nvrtc::Nvrtc;
 use self::versions::check_versions;
@@ -38,9 +39,16 @@ pub struct Libraries {
     pub nvjitlink_version: (u32, u32),
 }
 
-pub(crate) struct Toolkit {
+/// Every toolkit on this machine, one for each major version of CUDA that has an NVRTC.
+pub(crate) struct Toolkits {
     root: Option<PathBuf>,
-    files: OnceLock<Result<[LibraryFile; 2]>>,
+    found: OnceLock<Result<Vec<Toolkit>>>,
+}
+
+/// An NVRTC, and the nvJitLink that goes best with it.
+pub(crate) struct Toolkit {
+    major: u32,
+    pub(crate) files: [LibraryFile; 2],
     loaded: OnceLock<Result<(Nvrtc, NvJitLink, Libraries)>>,
 }
 
@@ -71,20 +79,41 @@ fn on_own_thread(
     })
 }
 
-impl Toolkit {
+impl Toolkits {
     pub(crate) fn new(root: Option<PathBuf>) -> Self {
-        Self { root, files: OnceLock::new(), loaded: OnceLock::new() }
+        Self { root, found: OnceLock::new() }
     }
 
-    pub(crate) fn files(&self) -> Result<&[LibraryFile; 2]> {
+    fn search(&self) -> Result<Vec<Toolkit>> {
         let locate = |name, stem| find(stem, self.root.as_deref()).map_err(unavailable(name));
-        let both = || Ok([locate(NVRTC, "libnvrtc")?, locate(NVJITLINK, "libnvJitLink")?]);
-        self.files.get_or_init(both).as_ref().map_err(Error::clone)
+        let compilers = locate(NVRTC, "libnvrtc")?;
+        let linkers = locate(NVJITLINK, "libnvJitLink")?;
+        let pair = |(major, compiler)| {
+            let (_, linker) = prefer(&linkers, |other| other == major);
+            Toolkit { major, files: [compiler, linker.clone()], loaded: OnceLock::new() }
+        };
+        let mut toolkits: Vec<_> = compilers.into_iter().map(pair).collect();
+        // An NVRTC without a linker of its own version is of use only for its error message.
+        toolkits.sort_by_key(|toolkit| linkers.iter().all(|&(major, _)| major != toolkit.major));
+        Ok(toolkits)
     }
 
+    /// The first toolkit whose code the machine can run. Nothing is loaded.
+    pub(crate) fn choose(&self, machine: Machine) -> Result<&Toolkit> {
+        let toolkits = self.found.get_or_init(|| self.search()).as_ref().map_err(Error::clone)?;
+        let mut obstacles = Vec::new();
+        for toolkit in toolkits {
+            let Some(obstacle) = machine.obstacle(toolkit.major) else { return Ok(toolkit) };
+            obstacles.push(format!("{obstacle} ({})", toolkit.files[0].path.display()));
+        }
+        Err(unavailable(NVRTC)(obstacles.join("; ")))
+    }
+}
+
+impl Toolkit {
     fn loaded(&self) -> Result<&(Nvrtc, NvJitLink, Libraries)> {
         let load = || {
-            let [nvrtc, nvjitlink] = self.files()?.clone().map(|file| file.path);
+            let [nvrtc, nvjitlink] = self.files.clone().map(|file| file.path);
             let (compiler, nvrtc_version) = Nvrtc::load(&nvrtc).map_err(unavailable(NVRTC))?;
             let (linker, nvjitlink_version) =
                 NvJitLink::load(&nvjitlink).map_err(unavailable(NVJITLINK))?;

@@ -13,6 +13,8 @@ use crate::cache::Artifact;
 
 /// It would otherwise keep a second copy in the driver's cache, and give no log on a hit there.
 const NO_CACHE: &str = "-no-cache";
+/// Before this version that option is unknown, and a failed creation leaves a handle that crashes.
+const MATURE: (u32, u32) = (12, 6);
 const INPUT_PTX: u32 = 2;
 const INPUT_ANY: u32 = 10;
 
@@ -50,19 +52,26 @@ pub(crate) struct LinkJob<'a> {
 
 impl NvJitLink {
     pub(super) fn load(path: &Path) -> Result<(Self, (u32, u32)), String> {
-        let (linker, mut major, mut minor) = (Self::bind(open(path)?)?, 0, 0);
+        let linker = Self::bind(open(path)?)?;
+        let version = linker.version();
+        Ok((linker, version))
+    }
+
+    fn version(&self) -> (u32, u32) {
+        let (mut major, mut minor) = (0, 0);
         // SAFETY: both results have valid places.
-        unsafe { (linker.nvJitLinkVersion)(&mut major, &mut minor) };
-        Ok((linker, (major, minor)))
+        unsafe { (self.nvJitLinkVersion)(&mut major, &mut minor) };
+        (major, minor)
     }
 
     pub(super) fn link(&self, name: &str, job: &LinkJob) -> Result<Artifact> {
         let (started, mut handle, mut artifact) = (Instant::now(), null_mut(), Artifact::default());
+        let is_mature = self.version() >= MATURE;
         let options: Strings = job
             .options
             .iter()
             .map(String::as_str)
-            .chain([NO_CACHE])
+            .chain(is_mature.then_some(NO_CACHE))
             .chain(job.to_ptx.then_some("-ptx"))
             .collect();
         let inputs: Vec<_> = job
@@ -73,14 +82,17 @@ impl NvJitLink {
                 Input::Binary(bytes) => (INPUT_ANY, bytes.to_vec()),
             })
             .collect();
-        // SAFETY: the options and inputs outlive the handle, which is destroyed last. Even a failed
-        // creation gives a handle, with a log.
+        // SAFETY: the options and inputs outlive the handle, which is destroyed last. From a
+        // mature linker, even a failed creation gives a handle with a log.
         let code = unsafe {
             let mut code = (self.nvJitLinkCreate)(
                 &mut handle,
                 options.pointers.len() as u32,
                 options.pointers.as_ptr(),
             );
+            if code != 0 && !is_mature {
+                handle = null_mut();
+            }
             for (kind, bytes) in &inputs {
                 if code == 0 {
                     code = (self.nvJitLinkAddData)(

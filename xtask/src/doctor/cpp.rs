@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 
 use libloading::Library;
 
+use self::versions::Machine;
 use super::Finding;
 use super::driver::{self, Examined};
 use crate::shell::quoted;
@@ -23,15 +24,17 @@ const LIBRARIES: [(&str, &str, &str); 2] =
 
 pub(super) fn examine(tools: &Tools, driver: &Examined) -> Vec<Finding> {
     let root = env::var_os("CUPRIM_CUDA_LIBRARIES").filter(|root| !root.is_empty());
-    let found = load_both(root.map(PathBuf::from).as_deref());
-    let (mut findings, problems) = (Vec::new(), problems(&found, driver));
+    let arch = driver.oldest_card.map(|(major, minor)| (10 * major + minor) as u32);
+    let machine = Machine { arch, driver: driver.cuda };
+    let found = load_both(root.map(PathBuf::from).as_deref(), machine);
+    let (mut findings, problems) = (Vec::new(), problems(&found, machine));
     for (((name, ..), found), problem) in LIBRARIES.into_iter().zip(found).zip(problems) {
         let text =
             found.ok().map(|(file, (major, minor))| format!("{major}.{minor}, {}", file.display()));
         let text = text.iter().chain(&problem).cloned().collect::<Vec<_>>().join("\n");
         findings.push(match problem {
             None => Finding::found(name, text),
-            Some(_) => Finding::gap(name, text, mend(tools, driver)),
+            Some(_) => Finding::gap(name, text, mend(tools, machine)),
         });
     }
     findings
@@ -39,11 +42,17 @@ pub(super) fn examine(tools: &Tools, driver: &Examined) -> Vec<Finding> {
 
 type Loaded = Result<(PathBuf, Version), String>;
 
-fn load_both(root: Option<&Path>) -> [Loaded; 2] {
-    LIBRARIES.map(|(_, stem, function)| {
+fn load_both(root: Option<&Path>, machine: Machine) -> [Loaded; 2] {
+    let found = LIBRARIES.map(|(_, stem, _)| find::find(stem, root));
+    let both_have = |major| found.iter().flatten().all(|all| all.iter().any(|one| one.0 == major));
+    let suits = |major| machine.obstacle(major).is_none() && both_have(major);
+    let compiler_major = found[0].as_ref().ok().map(|all| find::prefer(all, suits).0);
+    [0, 1].map(|index| {
+        let (_, _, function) = LIBRARIES[index];
         // The list of usual places would be mostly folders that `cargo run` adds for xtask alone.
         let brief = |listed| root.map_or("it is in none of the usual places".into(), |_| listed);
-        let file = find::find(stem, root).map_err(brief)?.path;
+        let all = found[index].clone().map_err(brief)?;
+        let file = find::prefer(&all, |major| Some(major) == compiler_major).1.path.clone();
         let version =
             version(&file, function).map_err(|error| format!("it does not load: {error}"))?;
         Ok((file, version))
@@ -63,20 +72,10 @@ fn version(file: &Path, function: &str) -> Result<Version, libloading::Error> {
     Ok((major, minor))
 }
 
-/// Why this machine cannot use the libraries of a major version of CUDA.
-fn obstacle(major: u32, driver: &Examined) -> Option<String> {
-    if driver.cuda.is_some_and(|(runs, _)| major > runs) {
-        return Some(format!("the driver cannot run what CUDA {major} compiles"));
-    }
-    let (card_major, card_minor) =
-        driver.oldest_card.filter(|&card| major >= 13 && card < (7, 5))?;
-    Some(format!("CUDA {major} does not compile for compute capability {card_major}.{card_minor}"))
-}
-
-fn problems(found: &[Loaded; 2], driver: &Examined) -> [Option<String>; 2] {
+fn problems(found: &[Loaded; 2], machine: Machine) -> [Option<String>; 2] {
     let alone = |found: &Loaded| match found {
         Err(problem) => Some(problem.clone()),
-        Ok((_, (major, _))) => obstacle(*major, driver),
+        Ok((_, (major, _))) => machine.obstacle(*major),
     };
     let together = match found {
         [Ok((_, nvrtc)), Ok((_, nvjitlink))] => versions::check_versions(*nvrtc, *nvjitlink).err(),
@@ -85,11 +84,11 @@ fn problems(found: &[Loaded; 2], driver: &Examined) -> [Option<String>; 2] {
     [alone(&found[0]), alone(&found[1]).or(together)]
 }
 
-fn mend(tools: &Tools, driver: &Examined) -> String {
-    if obstacle(12, driver).is_some() {
+fn mend(tools: &Tools, machine: Machine) -> String {
+    if machine.obstacle(12).is_some() {
         return format!("first a driver of 525 or later: {}", driver::INSTALL);
     }
-    let needs_12 = obstacle(13, driver).is_some();
+    let needs_12 = machine.obstacle(13).is_some();
     if let Some(prefix) = tools.installed(NVCC.name, NVCC.packages).filter(|_| !needs_12) {
         return format!("export CUPRIM_CUDA_LIBRARIES={}", quoted(&prefix));
     }
