@@ -25,6 +25,7 @@ pub use select::{partition, select};
 pub use sort::{argsort, sort, sort_pairs};
 pub use top_k::{top_k, top_k_rows};
 
+use crate::memory::KIB;
 use crate::{Error, Pod, Result, Scalar, Stream};
 
 /// Which keys come first in a sort or a top-k. NaN comes last in both.
@@ -53,6 +54,15 @@ impl HasStatus for Stream {
         // SAFETY: an algorithm launches on one stream, and its kernels write the word atomically.
         unsafe { status_word(self) }
     }
+}
+
+/// The shared memory that a tile may take if four blocks are to share a multiprocessor. With fewer,
+/// nothing reads from memory while a tile waits for those before it.
+fn tile_bytes(stream: &Stream) -> usize {
+    /// What the driver and the collectives add to each block.
+    const OVERHEAD: usize = 2 * KIB;
+    let limits = stream.device().limits();
+    (limits.shared_per_multiprocessor / 4).min(limits.max_shared_per_block).saturating_sub(OVERHEAD)
 }
 
 fn require_32_bit_indices(algorithm: &'static str, len: usize) -> Result<()> {

@@ -3,7 +3,7 @@
 use cuprim_device::Combine;
 use cuprim_device::grid::scan::{Reach, state_len, tile_len};
 
-use super::{HasStatus, Items, require_len};
+use super::{HasStatus, Items, require_len, tile_bytes};
 use crate::{AsViewMut, Combinable, Grid, Pod, Result, SharedLen, Stream};
 
 /// Sets `output[i]` to the elements up to `input[i]`, combined in order. The two are equally long.
@@ -45,22 +45,12 @@ fn scan<T: Combinable<O, Home>, O: Combine<T> + Pod, Home>(
 ) -> Result<()> {
     let (output, (input, count)) = (output.as_view_mut(), input.parts());
     require_len(input.len(), output.len())?;
-    let (tiles, status) = (input.len().div_ceil(tile_len::<T>()).max(1), stream.status_word()?);
+    let tile = tile_len::<T>(tile_bytes(stream));
+    let (tiles, status) = (input.len().div_ceil(tile).max(1), stream.status_word()?);
     let (exclusive, initial) = (u32::from(initial.is_some()), initial.unwrap_or(T::zeroed()));
-    let reach =
-        Reach::new(tiles, tile_len::<T>() * size_of::<T>(), stream.device().limits().l2_cache);
+    let reach = Reach::new(tiles, tile * size_of::<T>(), stream.device().limits().l2_cache);
     let state = stream.zeroed(state_len::<T>(tiles))?;
-    let arguments = (
-        op,
-        input,
-        count,
-        exclusive,
-        initial,
-        reach,
-        output,
-        SharedLen(tile_len::<T>()),
-        state,
-        status,
-    );
+    let arguments =
+        (op, input, count, exclusive, initial, reach, output, SharedLen(tile), state, status);
     stream.launch(T::scan_kernel(), Grid(tiles), arguments)
 }

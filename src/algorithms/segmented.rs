@@ -4,7 +4,7 @@ use cuprim_device::Combine;
 use cuprim_device::grid::segmented::{WARPS, tile_len, tiles};
 
 use super::items::index_words;
-use super::{HasStatus, Index, Items, require_len};
+use super::{HasStatus, Index, Items, require_len, tile_bytes};
 use crate::{AsView, AsViewMut, Combinable, Grid, Pod, Result, SharedLen, Stream};
 
 /// Sets `output[s]` to the elements `offsets[s]..offsets[s + 1]` of `input`, combined in order, or
@@ -33,12 +33,13 @@ pub fn segmented_reduce<T: Combinable<O, Home>, O: Combine<T> + Pod, Home>(
     let (mut output, (input, count), offsets) =
         (output.as_view_mut(), input.parts(), offsets.as_view());
     require_len(output.len() + 1, offsets.len())?;
+    let tile = tile_len::<T>(tile_bytes(stream));
     let (tiles, (offsets, format), status) =
-        (tiles::<T>(input.len(), output.len()), index_words(offsets), stream.status_word()?);
+        (tiles(input.len(), output.len(), tile), index_words(offsets), stream.status_word()?);
     let carries = if tiles == 1 { 0 } else { tiles };
     let (mut heads, mut unfinished) = (stream.alloc(carries)?, stream.alloc(carries)?);
-    let mut launch = |blocks, finishing: u32, staged| {
-        let (output, staged) = (&mut output, SharedLen(staged));
+    let mut launch = |blocks, finishing: u32| {
+        let (output, staged) = (&mut output, SharedLen(tile));
         let arguments = (
             op,
             input,
@@ -55,6 +56,6 @@ pub fn segmented_reduce<T: Combinable<O, Home>, O: Combine<T> + Pod, Home>(
         );
         stream.launch(T::segmented_kernel(), Grid(blocks), arguments)
     };
-    launch(tiles, 0, tile_len::<T>())?;
-    launch(carries.div_ceil(WARPS), 1, 0)
+    launch(tiles, 0)?;
+    launch(carries.div_ceil(WARPS), 1)
 }

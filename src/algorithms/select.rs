@@ -1,9 +1,9 @@
 //! Selection and partition.
 
 use cuprim_device::Predicate;
-use cuprim_device::grid::select::{Reach, state_len, tile_len};
+use cuprim_device::grid::select::{Reach, longest_tile, state_len, tile_len};
 
-use super::{HasStatus, Items, require_len, unwritten_scalar};
+use super::{HasStatus, Items, require_len, tile_bytes, unwritten_scalar};
 use crate::{AsViewMut, Grid, Result, Scalar, Selectable, SharedLen, Stream, ViewMut};
 
 /// Copies the elements that pass to the start of `output`, in order, and counts them.
@@ -53,12 +53,9 @@ fn run<T: Selectable<P, Home>, P: Predicate<T>, Home>(
     let (input, count) = input.parts();
     require_len(input.len(), selected.len())?;
     // One tile needs no look-back. Otherwise short tiles spread a short input over the device.
-    let (limits, lone) = (stream.device().limits(), tile_len::<T>(input.len()));
-    let tile = if input.len() <= lone {
-        lone
-    } else {
-        tile_len::<T>(input.len() / limits.multiprocessors)
-    };
+    let (limits, longest) = (stream.device().limits(), longest_tile::<T>(tile_bytes(stream)));
+    let sharing = if input.len() <= longest { 1 } else { limits.multiprocessors };
+    let tile = tile_len::<T>(input.len() / sharing).min(longest);
     let (tiles, status) = (input.len().div_ceil(tile).max(1), stream.status_word()?);
     let (mut passed, state) = (unwritten_scalar(stream)?, stream.zeroed(state_len(tiles))?);
     let (reach, staged) =

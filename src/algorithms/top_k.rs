@@ -113,6 +113,9 @@ pub(super) fn by_blocks<K: Sortable<Home>, Home>(
         descending: order.descending(),
     };
 
+    let kernel = K::block_top_k_kernel(threads);
+    let scratch = scratch_len::<K>(plan, threads, stream.device().max_shared_bytes(kernel)?);
+
     let tasks = rows * plan.parts;
     let (mut best, mut indices) = (stream.alloc(tasks * k)?, stream.alloc(tasks * k)?);
     let mut next_count = stream.alloc(if plan.parts > 1 { count.len() } else { 0 })?;
@@ -124,10 +127,10 @@ pub(super) fn by_blocks<K: Sortable<Home>, Home>(
         &mut best,
         &mut indices,
         &mut next_count,
-        SharedLen(scratch_len::<K>(plan, threads)),
+        SharedLen(scratch),
         stream.status_word()?,
     );
-    stream.launch(K::block_top_k_kernel(threads), Grid(tasks), arguments)?;
+    stream.launch(kernel, Grid(tasks), arguments)?;
     if plan.parts == 1 {
         return Ok((best, indices));
     }

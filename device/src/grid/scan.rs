@@ -8,11 +8,12 @@ use crate::{Block, Combine, Global, Shared};
 
 pub const THREADS: usize = 256;
 
-pub const fn tile_len<T>() -> usize {
-    THREADS * tile::per_thread::<T>()
+/// The longest tile within so many bytes, or the shortest if none fits.
+pub const fn tile_len<T>(bytes: usize) -> usize {
+    THREADS * tile::per_thread::<T>(bytes / THREADS)
 }
 
-/// `initial` is used only if `exclusive` is set.
+/// `initial` is used only if `exclusive` is set. `staged` is as long as a tile.
 #[inline(always)]
 pub fn run<T: Pod, O: Combine<T>>(
     block: &mut Block,
@@ -27,22 +28,25 @@ pub fn run<T: Pod, O: Combine<T>>(
     state: Global<u64>,
     status: Report,
 ) {
-    let (index, staged) = (tile::claim(block, state, 0), staged.slice(..tile_len::<T>()));
+    let (index, len) = (tile::claim(block, state, 0), staged.len() as u32 as usize);
     let input = counted(input, count, status);
-    let items = tile::part(input, index, tile_len::<T>());
+    let items = tile::part(input, index, len);
     if items.is_empty() {
         return;
     }
-    tile::stage(block, staged, items, tile::part(input, index + reach.ahead(), tile_len::<T>()));
+    tile::stage(block, staged, items, tile::part(input, index + reach.ahead(), len));
 
-    let own = (items.len() as u32).saturating_sub((block.rank() * tile::per_thread::<T>()) as u32);
+    let per_thread = (len / THREADS) as u32;
+    let row = staged.row(block.rank(), per_thread as usize);
+    let own = (items.len() as u32).saturating_sub(block.rank() as u32 * per_thread).min(per_thread);
     let mut total = T::zeroed();
-    tile::visit(block, staged, false, |at, item| match at {
+    tile::visit(row, false, |at, item| match at {
         0 => total = *item,
         _ if (at as u32) < own => total = op.combine(total, *item),
         _ => {}
     });
-    let scanned = block.scan_first(total, items.len().div_ceil(tile::per_thread::<T>()), &op);
+    let busy_threads = (items.len() as u32).div_ceil(per_thread);
+    let scanned = block.scan_first(total, busy_threads as usize, &op);
     let earlier = lookback::earlier(block, state, reach, index, scanned.total, &op);
 
     if own > 0 {
@@ -51,7 +55,7 @@ pub fn run<T: Pod, O: Combine<T>>(
         let start = earlier.map(|earlier| join(start, earlier)).or(start);
         let start = if block.is_leader() { start } else { Some(join(start, scanned.before)) };
         let mut running = initial;
-        tile::visit(block, staged, true, |at, item| {
+        tile::visit(row, true, |at, item| {
             if (at as u32) < own {
                 let before = if at == 0 { start } else { Some(running) };
                 running = join(before, *item);
@@ -59,8 +63,5 @@ pub fn run<T: Pod, O: Combine<T>>(
             }
         });
     }
-    block.copy(
-        output.slice(index * tile_len::<T>()..).slice(..items.len()),
-        staged.slice(..items.len()),
-    );
+    block.copy(output.slice(index * len..).slice(..items.len()), staged.slice(..items.len()));
 }

@@ -22,12 +22,13 @@ const HEADS_PER_LANE: usize = 9;
 const NO_SEGMENT: usize = usize::MAX;
 
 /// The offsets end with one more marker.
-pub const fn tiles<T>(items: usize, segments: usize) -> usize {
-    (items + segments + 1).div_ceil(tile_len::<T>())
+pub const fn tiles(items: usize, segments: usize, tile_len: usize) -> usize {
+    (items + segments + 1).div_ceil(tile_len)
 }
 
 /// With `finishing` set this is the second launch, of a warp for each tile. Between the two, `heads`
 /// has each tile's piece of a segment from before, and `unfinished` its segment that runs on.
+/// `staged` is as long as a tile in both launches.
 #[inline(always)]
 pub fn run<T: Pod, O: Combine<T>>(
     block: &mut Block,
@@ -53,7 +54,7 @@ pub fn run<T: Pod, O: Combine<T>>(
             finish(
                 &block.warp(),
                 &op,
-                tile,
+                (tile, staged.len()),
                 segment,
                 offset(segment)..offset(segment + 1),
                 heads,
@@ -64,7 +65,7 @@ pub fn run<T: Pod, O: Combine<T>>(
     }
 
     // Even over offsets that fall, a later position never finds an earlier segment.
-    let (tile, len) = (block.index(), tile_len::<T>());
+    let (tile, len) = (block.index(), staged.len());
     let edge = tile + block.lane() % 2;
     let found = match block.warp_index() {
         0 if edge < block.count() => {
@@ -153,13 +154,13 @@ fn reduce_pieces<T: Pod>(
 fn finish<T: Pod>(
     warp: &Warp,
     op: &impl Combine<T>,
-    tile: usize,
+    (tile, tile_len): (usize, usize),
     segment: usize,
     items: Range<usize>,
     heads: Global<T>,
     output: Global<T>,
 ) {
-    let tile_of = |item: usize| item.saturating_add(segment + 1) / tile_len::<T>();
+    let tile_of = |item: usize| item.saturating_add(segment + 1) / tile_len;
     let later = tile + 1..heads.len().min(tile_of(items.end.saturating_sub(1)) + 1);
     if !later.is_empty() {
         let rest = reduce_range(warp, later, HEADS_PER_LANE, |at| heads.get(at), op);

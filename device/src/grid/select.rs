@@ -32,7 +32,7 @@ impl Count {
     }
 }
 
-/// The most items that a thread has. Four tiles of this size fill a multiprocessor.
+/// The most items that a thread has. Four tiles of this size fill an H100's multiprocessor.
 const fn most_rows<T>() -> usize {
     tile::fitting(216, size_of::<T>(), 54)
 }
@@ -45,6 +45,12 @@ const fn batch<T>() -> usize {
 pub fn tile_len<T>(wanted: usize) -> usize {
     let step = THREADS * batch::<T>();
     step * wanted.div_ceil(step).clamp(1, most_rows::<T>() / batch::<T>())
+}
+
+/// The longest tile within so many bytes, or the shortest if none fits.
+pub fn longest_tile<T>(bytes: usize) -> usize {
+    let step = THREADS * batch::<T>();
+    tile_len::<T>(bytes / size_of::<T>() / step * step)
 }
 
 pub const fn state_len(tiles: usize) -> usize {

@@ -27,14 +27,21 @@ pub(super) const fn fitting(bytes: usize, size: usize, most: usize) -> usize {
     }
 }
 
-/// A thread's consecutive items in a shared tile. The accesses come to an odd number, so that a
-/// warp's fall in different banks.
-pub(super) const fn per_thread<T>() -> usize {
+/// The most consecutive items that a thread has in a shared tile. The accesses come to an odd
+/// number, so that a warp's fall in different banks.
+const fn most_per_thread<T>() -> usize {
     match size_of::<T>() {
         1 | 2 => 3 * per_access::<T>(),
         4 | 8 => 9 * per_access::<T>(),
         size => fitting(144, size, 9) | 1,
     }
+}
+
+/// As many of those items as fit in `bytes`, still in an odd number of accesses and at least one.
+pub(super) const fn per_thread<T>(bytes: usize) -> usize {
+    let width = per_access::<T>();
+    let accesses = fitting(bytes, width * size_of::<T>(), most_per_thread::<T>() / width);
+    ((accesses - 1) | 1) * width
 }
 
 #[inline(always)]
@@ -70,37 +77,50 @@ pub(super) fn load<T: Pod>(items: &[T], count: usize, stride: usize) -> [T; MAX_
     held
 }
 
-/// Calls `visit` on this thread's consecutive items of a tile, in order and with their number among
-/// them, and writes them back if asked to. Those past the end of the input are garbage.
+/// Calls `visit` on a thread's `own` items of a tile, in order and with their number among them,
+/// and writes them back if asked to. Those past the end of the input are garbage.
+///
+/// The loops are unrolled for the longest tile, so `visit` is also called with numbers past the end
+/// of `own`. Those items are garbage too, and are never written.
 #[inline(always)]
-pub(super) fn visit<T: Pod>(
-    block: &Block,
-    tile: Shared<T>,
-    write: bool,
-    mut visit: impl FnMut(usize, &mut T),
-) {
-    let own = tile.row(block.rank(), per_thread::<T>());
+pub(super) fn visit<T: Pod>(own: Shared<T>, write: bool, mut visit: impl FnMut(usize, &mut T)) {
     if !packs::<T>() {
-        for index in 0..per_thread::<T>() {
-            let mut item = own.at(index).get_ignorable();
-            visit(index, &mut item);
-            if write {
-                own.set(index, item);
-            }
-        }
-        return;
+        return visit_accesses(own, most_per_thread::<T>(), write, visit);
     }
-    let quads = own.cast::<Quad>().expect("a tile starts on 16 bytes");
-    for access in 0..per_thread::<T>() / per_access::<T>() {
-        let (quad, mut changed) = (quads.at(access).get_ignorable(), Quad::zeroed());
-        for index in 0..per_access::<T>() {
-            let mut item = item_of(&quad, index);
-            visit(access * per_access::<T>() + index, &mut item);
-            bytemuck::bytes_of_mut(&mut changed)[index * size_of::<T>()..][..size_of::<T>()]
-                .copy_from_slice(bytemuck::bytes_of(&item));
-        }
-        if write {
-            quads.set(access, changed);
+    let (quads, width) = (own.cast().expect("a tile starts on 16 bytes"), per_access::<T>());
+    visit_accesses(
+        quads,
+        most_per_thread::<T>() / width,
+        write,
+        #[inline(always)]
+        |access, quad: &mut Quad| {
+            let mut changed = Quad::zeroed();
+            for index in 0..width {
+                let mut item = item_of(quad, index);
+                visit(access * width + index, &mut item);
+                bytemuck::bytes_of_mut(&mut changed)[index * size_of::<T>()..][..size_of::<T>()]
+                    .copy_from_slice(bytemuck::bytes_of(&item));
+            }
+            *quad = changed;
+        },
+    );
+}
+
+#[inline(always)]
+fn visit_accesses<U: Pod>(
+    own: Shared<U>,
+    most: usize,
+    write: bool,
+    mut visit: impl FnMut(usize, &mut U),
+) {
+    let first = own.at(0);
+    for access in 0..most {
+        // With no branch round the loads, they are all in flight together.
+        let slot = own.try_at(access);
+        let mut value = slot.unwrap_or(first).get_ignorable();
+        visit(access, &mut value);
+        if let (true, Some(slot)) = (write, slot) {
+            slot.set(value);
         }
     }
 }

@@ -44,16 +44,15 @@ const fn most_left(k: usize) -> usize {
     k + k / 4 + 16
 }
 
-/// The 16-byte units of shared memory. There is room for a whole tile beside what is left, or else
-/// for the whole row.
-pub fn scratch_len<K: Key>(plan: Plan, threads: usize) -> usize {
-    let k = plan.k as usize;
-    let room = if plan.row_len <= plan.sample {
-        plan.row_len.next_power_of_two().max(PART_STEP)
-    } else {
-        (threads * per_lane::<K>()).max(k.next_power_of_two()).max(PART_STEP) + most_left(k)
-    };
-    candidates::scratch_len(room, if K::BITS <= 32 { 8 } else { 16 }, threads)
+/// The 16-byte units of shared memory. There is room for the whole row if it is no longer than the
+/// sample and fits in `most_bytes`, and otherwise for a whole tile beside what is left.
+pub fn scratch_len<K: Key>(plan: Plan, threads: usize, most_bytes: usize) -> usize {
+    let units = |room| candidates::scratch_len(room, if K::BITS <= 32 { 8 } else { 16 }, threads);
+    let (k, whole_row) = (plan.k as usize, units(plan.row_len.next_power_of_two().max(PART_STEP)));
+    if plan.row_len <= plan.sample && 16 * whole_row <= most_bytes {
+        return whole_row;
+    }
+    units((threads * per_lane::<K>()).max(k.next_power_of_two()).max(PART_STEP) + most_left(k))
 }
 
 /// `sources` is empty on the first launch, and afterwards has each key's index in the original row.
