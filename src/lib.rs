@@ -33,7 +33,7 @@ pub use cuprim_device::{
     param, space,
 };
 pub use cuprim_host::{
-    Arg, Args, AsKernel, AsView, AsViewMut, Attributes, Buffer, Bug, DataError, Device, Dim3,
+    Arg, Args, AsKernel, AsView, AsViewMut, Attributes, Buffer, Bug, Card, DataError, Device, Dim3,
     DriverError, Emulator, Error, Event, Finding, Function, Graph, Grid, LaunchShape, Limits,
     Params, Pinned, Result, Scalar, SharedLen, Stream, View, ViewMut, Witness, include_kernels,
     interop, memory, nvtx_range,

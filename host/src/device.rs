@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use crate::backend::{Backend, Emulated, FirstFault};
 use crate::kernel::{Loaded, Table};
-use crate::memory::{AsyncPool, MemoryResource, Plain};
+use crate::memory::{AsyncPool, MemoryResource, Plain, Pool};
 use crate::queue::Queue;
 use crate::status::StatusList;
 use crate::{Emulator, Error, Limits, Result, Stream};
@@ -85,11 +85,13 @@ impl Device {
         self.0.emulated
     }
 
-    /// A new stream with an [`AsyncPool`] of its own, or [`Plain`] memory on a device without pools.
+    /// A new stream with an [`AsyncPool`] of its own. On a device that has no memory pools, it gets
+    /// a [`Pool`] over [`Plain`] memory.
     pub fn stream(&self) -> Result<Stream> {
-        match AsyncPool::new(self) {
-            Err(Error::Unsupported { .. }) => self.stream_with(Plain::new(self)),
-            pool => self.stream_with(pool?),
+        if self.limits().memory_pools {
+            self.stream_with(AsyncPool::new(self)?)
+        } else {
+            self.stream_with(Pool::new(Plain::new(self))?)
         }
     }
 

@@ -17,7 +17,7 @@ pub enum Error {
     )]
     CudaDisabled,
 
-    /// The driver did not start.
+    /// The driver is not installed, or did not start.
     #[error(
         "no GPU can be used: {0}; check the NVIDIA driver with `nvidia-smi`, or use `Device::emulated()`"
     )]

@@ -26,7 +26,7 @@ mod stream;
 mod sync;
 
 pub use self::nvtx::nvtx_range;
-pub use backend::Emulator;
+pub use backend::{Card, Emulator};
 pub use buffer::{AsView, AsViewMut, Buffer, Pinned, Scalar, View, ViewMut};
 pub use cuprim_device::grid::DataError;
 pub use cuprim_emulator::{Bug, Finding, Witness};

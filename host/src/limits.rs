@@ -30,4 +30,6 @@ pub struct Limits {
     pub max_shared_per_block: usize,
     /// The shared memory that the blocks on a multiprocessor divide.
     pub shared_per_multiprocessor: usize,
+    /// Whether an [`AsyncPool`](crate::memory::AsyncPool) can be made. Some virtual GPUs have none.
+    pub memory_pools: bool,
 }

@@ -199,4 +199,28 @@ mod libraries {
         }
         Ok(())
     }
+
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn gpu_lends_its_stream_to_cudarc() -> Outcome {
+        let (device, context) = (Device::cuda(0)?, cudarc::driver::CudaContext::new(0).unwrap());
+        let ours = device.stream()?;
+        let theirs = unsafe { context.wrap_borrowed_stream(interop::stream_handle(&ours)?.cast()) };
+        let ones = theirs.clone_htod(&[1u32; 1000]).unwrap();
+        let total = cuprim::sum(&ours, unsafe { interop::cudarc::view(&ones, &theirs) })?;
+        assert_eq!(ours.get(&total)?, 1000);
+        Ok(())
+    }
+
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn gpu_refuses_cudarcs_streams_of_another_context() -> Outcome {
+        let device = Device::cuda(0)?;
+        let context = cudarc::driver::CudaContext::new_non_primary(0, 0).unwrap();
+        for theirs in [context.default_stream(), context.new_stream().unwrap()] {
+            let refusal = interop::cudarc::stream(theirs, AsyncPool::new(&device)?).unwrap_err();
+            assert!(refusal.to_string().contains("not the primary one"), "{refusal}");
+        }
+        Ok(())
+    }
 }

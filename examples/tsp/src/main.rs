@@ -12,7 +12,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::Parser;
-use cuprim::memory::{AsyncPool, Limit};
+use cuprim::memory::{Limit, Plain, Pool};
 use cuprim::{Device, Error};
 use indicatif::BinaryBytes;
 use tsp::{Instance, Solver, output, tsplib};
@@ -37,7 +37,8 @@ fn run(options: &Options) -> Result<()> {
     check_outputs(options, &instance)?;
 
     let (device, remark) = pick_device(options.emulator)?;
-    let stream = device.stream_with(Limit::new(AsyncPool::new(&device)?, options.memory_limit))?;
+    let memory = Limit::new(Pool::new(Plain::new(&device))?, options.memory_limit);
+    let stream = device.stream_with(memory)?;
     let solver = progress::spin("loading the kernels", || Solver::new(&stream, &instance));
     let mut solver = solver.map_err(|error| match error {
         Error::MemoryLimit { .. } => anyhow!("--memory-limit is too small: {error}"),

@@ -159,8 +159,8 @@ impl Backend for Injected {
         self.admitted("free_memory")?.free_memory()
     }
 
-    fn create_pool(&self, release_threshold: usize) -> Result<Option<RawPool>> {
-        self.injector.make_any("pool", || self.inner().create_pool(release_threshold))
+    fn create_pool(&self, release_threshold: usize) -> Result<RawPool> {
+        self.injector.make("pool", || self.inner().create_pool(release_threshold))
     }
 
     unsafe fn destroy_pool(&self, pool: RawPool) {

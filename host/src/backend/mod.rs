@@ -11,7 +11,7 @@ use std::sync::{Arc, OnceLock};
 
 use cuprim_device::abi::KernelInfo;
 pub(crate) use emulated::Emulated;
-pub use emulated::Emulator;
+pub use emulated::{Card, Emulator};
 pub use injector::{Injector, Ledger};
 pub(crate) use step::{Executable, SavedLaunch, Step};
 
@@ -79,6 +79,11 @@ pub(crate) trait Backend: Send + Sync {
 
     fn create_stream(&self) -> Result<RawStream>;
     unsafe fn destroy_stream(&self, stream: RawStream);
+    /// Whether a `CUcontext` is the one that this device works in.
+    #[cfg(feature = "cuda")]
+    fn has_context(&self, _: usize) -> bool {
+        false
+    }
     /// Whether a stream that something else made is this device's.
     fn has_stream(&self, _: RawStream) -> Result<bool> {
         Ok(false)
@@ -95,8 +100,8 @@ pub(crate) trait Backend: Send + Sync {
     fn seconds_between(&self, start: RawEvent, end: RawEvent) -> Result<f64>;
 
     fn free_memory(&self) -> Result<usize>;
-    /// `None` if the device has no pools. At each wait, it sheds spare memory down to the threshold.
-    fn create_pool(&self, release_threshold: usize) -> Result<Option<RawPool>>;
+    /// Only where the limits allow pools. At each wait, it sheds spare memory down to the threshold.
+    fn create_pool(&self, release_threshold: usize) -> Result<RawPool>;
     unsafe fn destroy_pool(&self, pool: RawPool);
     /// The bytes that the pool holds and has not lent out.
     fn pool_idle(&self, pool: RawPool) -> Result<usize>;

@@ -1,10 +1,14 @@
-//! The driver functions, declared over cust's types and linked by cust.
+//! The driver's functions, declared over cust's types and looked up at run time.
+//!
+//! Nothing here names a symbol of `libcuda`, so a program starts on a machine without one. A
+//! function that the installed driver lacks fails when it is called, as the CUDA runtime's do.
 //!
 //! cust's own declarations return a closed enum, which makes any code newer than CUDA 11.4
 //! undefined behaviour. These return the integer.
 #![allow(non_snake_case)]
 
 use std::ffi::{c_char, c_int, c_uint, c_void};
+use std::sync::LazyLock;
 
 pub(super) use cust::sys::{
     CUDA_KERNEL_NODE_PARAMS, CUDA_MEMCPY3D, CUDA_MEMSET_NODE_PARAMS, CUcontext, CUdevice,
@@ -13,11 +17,31 @@ pub(super) use cust::sys::{
     CUmemAllocationHandleType, CUmemAllocationType, CUmemLocation, CUmemLocationType,
     CUmemPool_attribute, CUmemPoolProps, CUmemoryPool, CUmemorytype, CUmodule, CUstream,
 };
+use libloading::Library;
+
+const LIBRARY: &str = if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" };
+
+/// The driver's functions, or why it does not load.
+pub(super) static DRIVER: LazyLock<Result<Functions, String>> = LazyLock::new(|| {
+    // SAFETY: this is the library that any CUDA program would load.
+    let library = unsafe { Library::new(LIBRARY) }.map_err(|error| error.to_string())?;
+    // It starts threads of its own, so it is never unloaded.
+    Ok(Functions::look_up(Box::leak(library.into())))
+});
 
 macro_rules! functions {
     ($(fn $name:ident($($type:ty),*);)*) => {
-        unsafe extern "C" {
-            $(pub(super) fn $name($(_: $type),*) -> u32;)*
+        pub(super) struct Functions {
+            $(pub(super) $name: Option<unsafe extern "C" fn($($type),*) -> u32>,)*
+        }
+
+        impl Functions {
+            fn look_up(library: &'static Library) -> Self {
+                // SAFETY: the signatures are those of `cuda.h`, and the library stays loaded.
+                unsafe {
+                    Self { $($name: library.get(stringify!($name).as_bytes()).ok().as_deref().copied(),)* }
+                }
+            }
         }
     };
 }
@@ -111,7 +135,9 @@ functions! {
 
 pub(super) const SUCCESS: u32 = 0;
 pub(super) const OUT_OF_MEMORY: u32 = 2;
+pub(super) const REQUIRES_NEWER_DRIVER: u32 = 36;
 pub(super) const NO_DEVICE: u32 = 100;
+pub(super) const LIBRARY_DID_NOT_LOAD: u32 = 303;
 pub(super) const NOT_FOUND: u32 = 500;
 pub(super) const NOT_READY: u32 = 600;
 
@@ -136,7 +162,11 @@ macro_rules! call {
     ($name:ident($($argument:expr),* $(,)?)) => {
         $crate::driver::api::Status {
             call: stringify!($name),
-            code: $crate::driver::api::$name($($argument),*),
+            code: match $crate::driver::api::DRIVER.as_ref().map(|driver| driver.$name) {
+                Ok(Some(function)) => function($($argument),*),
+                Ok(None) => $crate::driver::api::REQUIRES_NEWER_DRIVER,
+                Err(_) => $crate::driver::api::LIBRARY_DID_NOT_LOAD,
+            },
         }
     };
 }

@@ -9,7 +9,6 @@ use std::sync::Mutex;
 
 use cuprim_device::abi::KernelInfo;
 
-use super::api::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED;
 use super::api::CUmemPool_attribute::*;
 use super::api::{self, Status, call};
 use super::code::CudaCode;
@@ -101,10 +100,14 @@ impl Backend for Cuda {
         self.release(|| unsafe { call!(cuStreamDestroy_v2(stream.0 as _)) });
     }
 
+    fn has_context(&self, handle: usize) -> bool {
+        handle == self.context.handle() as usize
+    }
+
     fn has_stream(&self, stream: RawStream) -> Result<bool> {
         let mut owner = null_mut();
         self.context.run(|| unsafe { call!(cuStreamGetCtx(stream.0 as _, &mut owner)) })?;
-        Ok(owner == self.context.handle())
+        Ok(self.has_context(owner as usize))
     }
 
     fn stream_done(&self, stream: RawStream, wait: bool) -> Result<bool> {
@@ -152,17 +155,13 @@ impl Backend for Cuda {
         Ok(free)
     }
 
-    fn create_pool(&self, release_threshold: usize) -> Result<Option<RawPool>> {
-        let id = self.context.device;
-        if limits::attribute(id, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? == 0 {
-            return Ok(None);
-        }
+    fn create_pool(&self, release_threshold: usize) -> Result<RawPool> {
         let properties = api::CUmemPoolProps {
             allocType: api::CUmemAllocationType::CU_MEM_ALLOCATION_TYPE_PINNED,
             handleTypes: api::CUmemAllocationHandleType::CU_MEM_HANDLE_TYPE_NONE,
             location: api::CUmemLocation {
                 type_: api::CUmemLocationType::CU_MEM_LOCATION_TYPE_DEVICE,
-                id,
+                id: self.context.device,
             },
             win32SecurityAttributes: null_mut(),
             reserved: [0; 64],
@@ -175,7 +174,7 @@ impl Backend for Cuda {
                 call!(cuMemPoolSetAttribute(pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &threshold))
             })
             .inspect_err(|_| unsafe { self.destroy_pool(RawPool(pool as usize)) })?;
-        Ok(Some(RawPool(pool as usize)))
+        Ok(RawPool(pool as usize))
     }
 
     unsafe fn destroy_pool(&self, pool: RawPool) {

@@ -76,13 +76,13 @@ impl Context {
         let mut previous = null_mut();
         // SAFETY: both contexts are live. If a switch fails, the call reports it.
         unsafe {
-            api::cuCtxGetCurrent(&mut previous);
+            let _ = call!(cuCtxGetCurrent(&mut previous));
             if previous != self.handle {
-                api::cuCtxSetCurrent(self.handle);
+                let _ = call!(cuCtxSetCurrent(self.handle));
             }
             let status = call();
             if previous != self.handle && !previous.is_null() {
-                api::cuCtxSetCurrent(previous);
+                let _ = call!(cuCtxSetCurrent(previous));
             }
             status
         }

@@ -2,7 +2,7 @@
 
 use std::ffi::{CStr, c_char};
 
-use super::api::{self, Status};
+use super::api::{self, Status, call};
 use crate::DriverError;
 
 const STUB_LIBRARY: u32 = 34;
@@ -21,31 +21,45 @@ impl Status {
     /// Asks the driver, which knows codes newer than this crate.
     #[cold]
     pub(super) fn error(self) -> DriverError {
-        let (name, description) = match self.code {
+        let (name, description) = match (self.code, &*api::DRIVER) {
+            (api::LIBRARY_DID_NOT_LOAD, Err(cause)) => {
+                ("CUDA_ERROR_SHARED_OBJECT_INIT_FAILED", cause.as_str())
+            }
             // The stub fails every call, including the two that describe errors.
-            STUB_LIBRARY => {
+            (STUB_LIBRARY, _) => {
                 ("CUDA_ERROR_STUB_LIBRARY", "the toolkit's stub libcuda is loaded, not a driver")
+            }
+            (api::REQUIRES_NEWER_DRIVER, _) => {
+                ("CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER", "this driver does not have the function")
             }
             _ => ("an unnamed CUDA error", "this driver has no description of the code"),
         };
-        DriverError {
-            call: self.call,
-            code: self.code,
-            name: self.text(api::cuGetErrorName).unwrap_or_else(|| name.into()),
-            description: self.text(api::cuGetErrorString).unwrap_or_else(|| description.into()),
-        }
-    }
-
-    fn text(self, lookup: unsafe extern "C" fn(u32, *mut *const c_char) -> u32) -> Option<String> {
-        let mut text = std::ptr::null();
-        // SAFETY: on success the driver gives a static C string.
+        let (mut own_name, mut own_description) = (std::ptr::null(), std::ptr::null());
+        // SAFETY: each result has a valid place, and is a static C string if the call succeeds.
         unsafe {
-            let found = lookup(self.code, &mut text) == api::SUCCESS && !text.is_null();
-            found
-                .then(|| CStr::from_ptr(text).to_string_lossy().into_owned())
-                .filter(|text| !text.is_empty())
+            DriverError {
+                call: self.call,
+                code: self.code,
+                name: text_or(call!(cuGetErrorName(self.code, &mut own_name)), own_name, name),
+                description: text_or(
+                    call!(cuGetErrorString(self.code, &mut own_description)),
+                    own_description,
+                    description,
+                ),
+            }
         }
     }
+}
+
+/// The text that a lookup gave, if it gave any.
+///
+/// # Safety
+/// After a lookup that succeeded, `text` is null or a C string.
+unsafe fn text_or(lookup: Status, text: *const c_char, otherwise: &str) -> String {
+    // SAFETY: the caller's promise.
+    let found = (lookup.code == api::SUCCESS && !text.is_null())
+        .then(|| unsafe { CStr::from_ptr(text) }.to_string_lossy());
+    found.filter(|text| !text.is_empty()).unwrap_or(otherwise.into()).into()
 }
 
 #[cfg(test)]

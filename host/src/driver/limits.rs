@@ -6,7 +6,7 @@ use super::api::CUdevice_attribute::{self, *};
 use super::api::{CUdevice, call};
 use crate::{Dim3, Limits, Result};
 
-pub(super) fn attribute(device: CUdevice, attribute: CUdevice_attribute) -> Result<usize> {
+fn attribute(device: CUdevice, attribute: CUdevice_attribute) -> Result<usize> {
     let mut value = 0;
     // SAFETY: `value` is a valid place for the result.
     unsafe { call!(cuDeviceGetAttribute(&mut value, attribute, device)) }.result()?;
@@ -52,5 +52,6 @@ pub(super) fn limits(device: CUdevice) -> Result<Limits> {
         default_shared_per_block: get(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK)?,
         max_shared_per_block: get(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?,
         shared_per_multiprocessor: get(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR)?,
+        memory_pools: get(CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? != 0,
     })
 }

@@ -73,7 +73,7 @@ impl Linker for Cuda {
                 if status.code == api::SUCCESS {
                     bytes.extend_from_slice(std::slice::from_raw_parts(cubin, size));
                 }
-                api::cuLinkDestroy(state);
+                let _ = call!(cuLinkDestroy(state));
                 status
             })
         };

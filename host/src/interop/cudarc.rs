@@ -9,11 +9,16 @@ use cudarc::driver::{self, CudaStream, SyncOnDrop};
 use crate::memory::{DevicePtr, MemoryResource};
 use crate::{AsView, AsViewMut, Device, Error, Result, Stream, View, ViewMut};
 
-/// A stream that queues its work on cudarc's, and takes its buffers from `memory`.
+/// A stream that queues its work on cudarc's, and takes its buffers from `memory`. The stream
+/// must be of the device's primary context, which is the one that `CudaContext::new` gives.
 pub fn stream(stream: Arc<CudaStream>, memory: impl MemoryResource + 'static) -> Result<Stream> {
-    // The default stream's handle is null on every device, so it cannot tell.
-    if Device::cuda(stream.context().ordinal())? != *memory.device() {
+    // The default stream's handle is null in every context, so only cudarc can say whose it is.
+    let (device, context) = (memory.device(), stream.context());
+    if Device::cuda(context.ordinal())? != *device {
         return Err(Error::WrongDevice { what: "stream" });
+    }
+    if !device.backend().has_context(context.cu_ctx() as usize) {
+        return Err(device.unsupported("streams of a context that is not the primary one"));
     }
     // SAFETY: cudarc destroys the handle only when its last owner goes.
     unsafe { super::stream_from_handle(stream.cu_stream().cast(), stream, memory) }

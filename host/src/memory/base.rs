@@ -31,9 +31,10 @@ impl AsyncPool {
 
     /// A pool that, at each wait, gives spare memory back until it holds no more than `bytes`.
     pub fn with_release_threshold(device: &Device, bytes: usize) -> Result<Self> {
-        let pool = device.backend().create_pool(bytes)?;
-        let pool = pool.ok_or_else(|| device.unsupported("memory pools"))?;
-        Ok(Self(Source::new(device, Some(pool))))
+        if !device.limits().memory_pools {
+            return Err(device.unsupported("memory pools"));
+        }
+        Ok(Self(Source::new(device, Some(device.backend().create_pool(bytes)?))))
     }
 }
 

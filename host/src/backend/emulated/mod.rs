@@ -1,5 +1,6 @@
 //! The emulator as a back end. It does each piece of work as it is queued, on the calling thread.
 
+mod cards;
 mod code;
 mod heap;
 mod settings;
@@ -11,6 +12,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::time::Instant;
 
+pub use cards::Card;
 use cuprim_device::abi::{Bindings, KernelInfo};
 use cuprim_emulator::{Finding, Ledger, Mark};
 pub use settings::Emulator;
@@ -129,8 +131,8 @@ impl Backend for Emulated {
         self.0.check().map(|()| self.0.settings.limits.memory - self.0.used.load(Relaxed))
     }
 
-    fn create_pool(&self, _: usize) -> Result<Option<RawPool>> {
-        self.0.check().map(|()| Some(RawPool(0)))
+    fn create_pool(&self, _: usize) -> Result<RawPool> {
+        self.0.check().map(|()| RawPool(0))
     }
 
     unsafe fn destroy_pool(&self, _: RawPool) {}

@@ -3,16 +3,16 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use crate::memory::{GIB, KIB, MIB};
-use crate::{Device, Dim3, Error, Limits, Result};
+use crate::{Card, Device, Error, Limits, Result};
 
 /// The settings of an emulated device, for [`Device::emulated_with`](crate::Device::emulated_with).
 ///
 /// ```
-/// # use cuprim_host::{Device, Emulator};
-/// let mut turing = Emulator::default();
-/// turing.limits.max_shared_per_block = 64 << 10;
-/// turing.seed = 7;
-/// let device = Device::emulated_with(turing)?;
+/// # use cuprim_host::{Card, Device, Emulator};
+/// let mut settings = Emulator::like(Card::T4);
+/// settings.limits.memory_pools = false;
+/// settings.seed = 7;
+/// let device = Device::emulated_with(settings)?;
 /// # Ok::<(), cuprim_host::Error>(())
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -35,24 +35,27 @@ pub struct Emulator {
 impl Default for Emulator {
     fn default() -> Self {
         let limits = Limits {
-            compute_capability: (9, 0),
             memory: 8 * GIB,
+            l2_cache: 512 * KIB,
             multiprocessors: 2,
-            threads_per_block: 1024,
             threads_per_multiprocessor: 1024,
             blocks_per_multiprocessor: 4,
-            block: Dim3::from((1024, 1024, 64)),
-            grid: Dim3::from((i32::MAX as usize, 65_535, 65_535)),
-            default_shared_per_block: 48 * KIB,
-            max_shared_per_block: 227 * KIB,
-            shared_per_multiprocessor: 228 * KIB,
-            l2_cache: 512 * KIB,
+            ..Card::H100.limits()
         };
         Self { name: "CPU emulator".into(), limits, seed: 0, checked: true, patience: 1 << 20 }
     }
 }
 
 impl Emulator {
+    /// The default settings, with all the limits of a real card.
+    ///
+    /// Programs that size their grids to fill the device then do a whole card's work on the CPU.
+    /// Lower `limits.multiprocessors` to keep such a test quick.
+    pub fn like(card: Card) -> Self {
+        let name = format!("CPU emulator ({card:?})");
+        Self { name, limits: card.limits(), ..Self::default() }
+    }
+
     /// Runs `test` on a new device for each of so many seeds, from this one's up, and waits for the
     /// device each time. It stops at the first error. If `test` panics, so does this, with the seed.
     ///
