@@ -27,6 +27,21 @@ pub enum Error {
     #[error("cannot run {program}: {cause}. Install Rust with `rustup toolchain install stable`")]
     NoTool { program: String, cause: io::Error },
 
+    #[error(
+        "GPU code needs LLVM {needed} or later, and this Rust {release} has LLVM {found}. Install a \
+         compiler from rustup or conda-forge, which bring their own LLVM"
+    )]
+    OldLlvm { release: String, found: u32, needed: u32 },
+
+    #[error(
+        "build.rs lists the module `{module}`, but the root file of neither the package's library \
+         nor its program has the line `mod {module};`"
+    )]
+    NoModule { module: String },
+
+    #[error("the kernel modules need `{name}`, so the package must have it under [dependencies]")]
+    NoDependency { name: String },
+
     #[error("{what} failed:\n{log}")]
     Compile { what: String, log: String },
 

@@ -1,11 +1,12 @@
 //! Running rustc and cargo for the GPU target. `docs/toolchain.md` explains each flag.
 
+use std::env;
 use std::ffi::OsString;
-use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{env, fmt};
 
+use crate::arch::Arch;
+use crate::cache::{Cache, short_hash};
 use crate::compiler::{Compiler, core_source};
 use crate::error::{Context, Error, Result};
 
@@ -40,80 +41,73 @@ const FLATTEN: [&str; 3] = [
     "-Cllvm-args=--unroll-threshold=4000",
 ];
 
+const CORE_FLAGS: [&str; 5] = [
+    "-Copt-level=3",
+    "--edition=2024",
+    "--crate-type=rlib",
+    "--cap-lints=allow",
+    "-Zforce-unstable-if-unmarked",
+];
+
 /// What the outer cargo gives a build script, and the inner one must not inherit.
 const OUTER_PREFIXES: [&str; 5] =
     ["CARGO_CFG_", "CARGO_FEATURE_", "CARGO_PROFILE_", "CARGO_ENCODED_", "DEP_"];
 
-/// A GPU architecture that kernels are built for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Arch {
-    /// Volta and Turing: the oldest on which the lanes of a warp can contend for a lock.
-    Sm70,
-    /// Ampere and later, which have `cp.async`.
-    Sm80,
-}
-
-impl Arch {
-    /// Every architecture, oldest first.
-    pub const ALL: &[Self] = &[Self::Sm70, Self::Sm80];
-
-    pub(crate) fn number(self) -> u32 {
-        match self {
-            Self::Sm70 => 70,
-            Self::Sm80 => 80,
-        }
-    }
-}
-
-impl fmt::Display for Arch {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        write!(formatter, "sm_{}", self.number())
-    }
-}
-
-/// The compiler, with `core` built for the GPU.
+/// The compiler, and the folders in which it builds for the GPU.
 #[derive(Debug)]
 pub struct Toolchain {
-    cache: PathBuf,
+    compiler: Compiler,
+    library: PathBuf,
+    pub(crate) cache: Cache,
+    folder: PathBuf,
 }
 
 impl Toolchain {
-    /// Finds `rust-src`, and builds `core` from it unless the cache has it for this compiler.
-    pub(crate) fn find() -> Result<Self> {
-        let library = Compiler::find()?.rust_src()?;
-        let cache = env::var_os("CUPRIM_BUILD_CACHE").filter(|path| !path.is_empty());
-        Self::at(&library, &cache.map_or(env!("OUT_DIR").into(), PathBuf::from))
+    /// Finds `rust-src` and the folders. By default the cache is the user's, and the rest lies in
+    /// this crate's output folder, which all build scripts of one project share.
+    pub(crate) fn find(compiler: &Compiler) -> Result<Self> {
+        let chosen = env::var_os("CUPRIM_BUILD_CACHE").filter(|path| !path.is_empty());
+        let root = chosen.as_ref().map_or(Path::new(env!("OUT_DIR")), Path::new);
+        let toolchain = Self::at(&compiler.rust_src()?, root)?;
+        let shared = chosen.is_none().then(Cache::of_user).flatten();
+        Ok(Self { cache: shared.unwrap_or(toolchain.cache), ..toolchain })
     }
 
-    /// The same, given `rust-src`'s `library` folder and a folder for the cache.
+    /// The same, given `rust-src`'s `library` folder and one folder for all that is built.
     pub fn at(library: &Path, root: &Path) -> Result<Self, Error> {
-        let (core, compiler) = (core_source(library)?, Compiler::find()?);
-        let key = blake3::hash(format!("{}{FLAGS:?}", compiler.identity).as_bytes());
-        let toolchain =
-            Self { cache: std::path::absolute(root).at(root)?.join(&key.to_hex()[..16]) };
-        toolchain.build_sysroot(&core).map_err(|error| match error {
-            Error::Compile { log, .. } => Error::Core {
-                library: library.into(),
-                release: compiler.release().into(),
-                // The wrong source gives hundreds of errors.
-                log: log.lines().take(20).collect::<Vec<_>>().join("\n"),
-            },
-            other => other,
-        })?;
-        Ok(toolchain)
+        let (compiler, root) = (Compiler::find()?, std::path::absolute(root).at(root)?);
+        core_source(library)?;
+        let folder = root.join("target").join(short_hash(&compiler.identity));
+        Ok(Self { compiler, library: library.into(), cache: Cache(root), folder })
     }
 
-    /// `cargo SUBCOMMAND` for the GPU target, in a target folder of its own. With `clippy`, it lints
-    /// a kernel crate as the GPU build sees it.
-    pub fn cargo(&self, subcommand: &str, arch: Arch) -> Command {
-        let mut command = self.cargo_without_profile(subcommand, arch);
+    /// All that decides what code a given source becomes.
+    pub(crate) fn identity(&self) -> String {
+        format!("{} {FLAGS:?} {FLATTEN:?} {PROFILE_SETTINGS:?}", self.compiler.identity)
+    }
+
+    /// cargo's target folder.
+    pub(crate) fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// `cargo clippy`, to lint a kernel crate as the GPU build sees it.
+    pub fn clippy(&self) -> Result<Command, Error> {
+        self.cargo_for("clippy", Arch::OLDEST)
+    }
+
+    /// `cargo SUBCOMMAND`, compiling for the GPU.
+    pub(crate) fn cargo_for(&self, subcommand: &str, arch: Arch) -> Result<Command> {
+        let flags = [flags(arch, &self.sysroot(arch)?), FLATTEN.map(String::from).into()].concat();
+        let mut command = self.cargo(subcommand);
+        command.env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"));
         command.args(PROFILE_SETTINGS.map(|line| format!("--config=profile.{PROFILE}.{line}")));
-        command.args(["--profile", PROFILE]);
-        command
+        command.args(["--profile", PROFILE, "--target", TARGET]);
+        Ok(command)
     }
 
-    pub(crate) fn cargo_without_profile(&self, subcommand: &str, arch: Arch) -> Command {
+    /// `cargo SUBCOMMAND`, apart from the cargo that runs this build script.
+    pub(crate) fn cargo(&self, subcommand: &str) -> Command {
         let mut command = tool("CARGO", "cargo");
         let outer = |name: &OsString| {
             OUTER_PREFIXES.iter().any(|prefix| name.to_string_lossy().starts_with(prefix))
@@ -121,67 +115,53 @@ impl Toolchain {
         for name in env::vars_os().map(|(name, _)| name).filter(outer) {
             command.env_remove(name);
         }
-        let flags = [self.flags(arch), FLATTEN.map(String::from).into()].concat();
-        command
-            .args([subcommand, "--target", TARGET])
-            .env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"));
-        // Empty rather than unset, to override a wrapper in cargo's configuration as well.
+        // Empty rather than unset, to override cargo's configuration as well.
         command.env("RUSTC_WRAPPER", "").env("RUSTC_WORKSPACE_WRAPPER", "");
+        command.env("CARGO_ENCODED_RUSTFLAGS", "");
         // The outer cargo holds a lock on its own folders until the build script returns.
+        command.env("CARGO_TARGET_DIR", &self.folder).env("CARGO_BUILD_BUILD_DIR", &self.folder);
+        command.arg(subcommand);
         command
-            .env("CARGO_TARGET_DIR", self.target_dir(arch))
-            .env("CARGO_BUILD_BUILD_DIR", self.target_dir(arch));
-        command
     }
 
-    pub(crate) fn target_dir(&self, arch: Arch) -> PathBuf {
-        self.cache.join(arch.to_string())
+    /// A sysroot with `core`. Since Rust 1.99 it must be built for the architecture that uses it.
+    fn sysroot(&self, arch: Arch) -> Result<PathBuf> {
+        let key = format!("{} {CORE_FLAGS:?} {arch}", self.identity());
+        self.cache.entry("core", &key, |sysroot| self.build_sysroot(sysroot, arch)).map_err(
+            |error| match error {
+                Error::Compile { log, .. } => Error::Core {
+                    library: self.library.clone(),
+                    release: self.compiler.release().into(),
+                    // The wrong source gives hundreds of errors.
+                    log: log.lines().take(20).collect::<Vec<_>>().join("\n"),
+                },
+                other => other,
+            },
+        )
     }
 
-    fn sysroot(&self) -> PathBuf {
-        self.cache.join("sysroot")
-    }
-
-    fn flags(&self, arch: Arch) -> Vec<String> {
-        let chosen =
-            [format!("-Ctarget-cpu={arch}"), format!("--sysroot={}", self.sysroot().display())];
-        FLAGS.into_iter().map(String::from).chain(chosen).collect()
-    }
-
-    /// One `core` serves every architecture, since link-time optimization generates its code anew.
-    fn build_sysroot(&self, core: &Path) -> Result<()> {
-        let libraries = self.sysroot().join("lib/rustlib").join(TARGET).join("lib");
-        fs::create_dir_all(&libraries).at(&libraries)?;
-        // Build scripts run side by side, and all but one wait here.
-        let _held = lock(&self.cache.join("sysroot.lock"))?;
-        let done = self.cache.join("sysroot.done");
-        if done.exists() {
-            return Ok(());
-        }
-        let builtins = self.cache.join("compiler_builtins.rs");
+    fn build_sysroot(&self, sysroot: &Path, arch: Arch) -> Result<()> {
+        let libraries = sysroot.join("lib/rustlib").join(TARGET).join("lib");
+        let builtins = sysroot.join("compiler_builtins.rs");
         crate::write_if_changed(
             &builtins,
             "#![no_std] #![feature(compiler_builtins)] #![compiler_builtins]",
         )?;
-        for (name, source) in [("core", core), ("compiler_builtins", &builtins)] {
+        for (name, source) in
+            [("core", core_source(&self.library)?), ("compiler_builtins", builtins)]
+        {
             let mut command = rustc();
-            command.args(["--target", TARGET]).args(self.flags(Arch::Sm70));
-            command.args([
-                "-Copt-level=3",
-                "--edition=2024",
-                "--crate-type=rlib",
-                "--cap-lints=allow",
-            ]);
-            command.args(["-Zforce-unstable-if-unmarked", "--crate-name", name, "--out-dir"]);
-            run(command.arg(&libraries).arg(source), &format!("compiling `{name}` for the GPU"))?;
+            command.args(["--target", TARGET]).args(flags(arch, sysroot)).args(CORE_FLAGS);
+            command.args(["--crate-name", name, "--out-dir"]).arg(&libraries);
+            run(command.arg(source), &format!("compiling `{name}` for the GPU"))?;
         }
-        fs::write(&done, "").at(&done)
+        Ok(())
     }
 }
 
-/// Waits for other processes, and keeps them out until the result is dropped.
-pub(crate) fn lock(file: &Path) -> Result<File> {
-    File::create(file).and_then(|held| held.lock().map(|()| held)).at(file)
+fn flags(arch: Arch, sysroot: &Path) -> Vec<String> {
+    let chosen = [format!("-Ctarget-cpu={arch}"), format!("--sysroot={}", sysroot.display())];
+    FLAGS.into_iter().map(String::from).chain(chosen).collect()
 }
 
 /// The tool that cargo names in `variable`, with unstable features on for this one process.

@@ -1,16 +1,21 @@
 //! The crate that is really compiled: a static library with the kernel crate as its one dependency.
-//! It lives in the cache, so that a package's checks, lints and builds share one compilation.
+//! It lives beside the GPU's target folder, so that a package's checks, lints and builds share one
+//! compilation.
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 
 use toml::{Table, Value, toml};
 
+use crate::arch::Arch;
+use crate::cache::{lock, short_hash};
 use crate::error::{Context, Result};
-use crate::toolchain::{PROFILE, TARGET, lock, run};
-use crate::{Arch, Builder, Toolchain, build_variable, write_if_changed};
+use crate::manifest::Manifest;
+use crate::outer::Outer;
+use crate::toolchain::{PROFILE, TARGET, run};
+use crate::{Toolchain, write_if_changed};
 
 /// The handler's body is in `cuprim-device`, and is named by symbol so that the wrapper needs no
 /// dependency on it of its own. Passing only the location lets the optimizer drop every message,
@@ -31,38 +36,26 @@ fn panic(info: &core::panic::PanicInfo) -> ! {
 
 pub(crate) struct Wrapper<'a> {
     toolchain: &'a Toolchain,
-    arch: Arch,
-    out: &'a Path,
+    outer: &'a Outer,
     folder: PathBuf,
     _folder_lock: File,
     /// Unique to the folder, since all wrappers share one target folder.
     name: String,
+    /// The kernel crate's package.
     package: String,
-    workspace: Option<PathBuf>,
 }
 
 impl<'a> Wrapper<'a> {
+    /// `kernels` is the dependency on the kernel crate, and names its `package`.
     pub(crate) fn write(
-        builder: &Builder,
         toolchain: &'a Toolchain,
-        out: &'a Path,
-        arch: Arch,
+        outer: &'a Outer,
+        kernels: Table,
     ) -> Result<Self> {
-        let home = PathBuf::from(build_variable("CARGO_MANIFEST_DIR")?);
-        let kernels = home.join(&builder.kernels);
-        let kernel_manifest = kernels.join("Cargo.toml");
-        let package = read_toml(&kernel_manifest)?
-            .get("package")
-            .and_then(|package| Some(package.get("name")?.as_str()?.to_owned()))
-            .ok_or("it names no package")
-            .at(&kernel_manifest)?;
-        let workspace = outer_workspace(out, &home, &build_variable("CARGO_PKG_NAME")?);
-        let key = blake3::hash(format!("{home:?} {workspace:?} {builder:?}").as_bytes());
-        let name = format!("ptx_{}", &key.to_hex()[..16]);
-        let folder = toolchain.target_dir(arch).join("wrappers").join(&name);
-        fs::create_dir_all(&folder).at(&folder)?;
+        let name = format!("ptx_{}", short_hash(&format!("{:?} {kernels}", outer.workspace)));
+        let folder = toolchain.folder().join("wrappers").join(&name);
         let _folder_lock = lock(&folder.join("wrapper.lock"))?;
-
+        let package = kernels["package"].as_str().unwrap_or_default().into();
         let mut manifest = toml! {
             [package]
             name = (name.as_str())
@@ -73,52 +66,62 @@ impl<'a> Wrapper<'a> {
             path = "lib.rs"
             crate-type = ["staticlib"]
 
-            [dependencies.kernels]
-            package = (package.as_str())
-            path = (kernels.to_string_lossy().into_owned())
-            features = (builder.features.clone())
-            default-features = (builder.default_features)
+            [dependencies]
+            kernels = kernels
 
             [workspace]
         };
-        if let Some(workspace) = &workspace {
+        if let Some(workspace) = &outer.workspace {
             // The same versions and patches as the host's build, so both compile the same code.
-            manifest.extend(patches(workspace)?.map(|patches| ("patch".into(), patches)));
+            let root = Manifest::read(workspace)?;
+            let patches = root
+                .keys(&["patch"])
+                .map(|source| (source.clone(), root.dependencies(&["patch", source]).into()));
+            manifest.insert("patch".into(), Value::Table(patches.collect()));
             let lock = workspace.join("Cargo.lock");
             write_if_changed(&folder.join("Cargo.lock"), &fs::read_to_string(&lock).at(&lock)?)?;
         }
         write_if_changed(&folder.join("Cargo.toml"), &manifest.to_string())?;
-        Ok(Self { toolchain, arch, out, folder, _folder_lock, name, package, workspace })
+        if !folder.join("lib.rs").exists() {
+            write_if_changed(&folder.join("lib.rs"), SOURCE)?;
+        }
+        Ok(Self { toolchain, outer, folder, _folder_lock, name, package })
+    }
+
+    /// What `cargo metadata` says of the packages that would be compiled.
+    pub(crate) fn metadata(&self) -> Result<serde_json::Value> {
+        let mut metadata = self.toolchain.cargo("metadata");
+        let printed =
+            self.run(metadata.args(["--format-version=1", "--filter-platform", TARGET]), &[])?;
+        serde_json::from_str(&printed).at(&self.folder)
     }
 
     /// The PTX of the whole crate.
-    pub(crate) fn compile(&self) -> Result<String> {
-        let arch = self.arch;
+    pub(crate) fn compile(&self, arch: Arch) -> Result<String> {
         // cargo keeps a build for each set of dependencies, but they all write one PTX file. With
         // the set named in the source, going back to an earlier one writes that file again.
-        let mut tree = self.toolchain.cargo_without_profile("tree", arch);
-        let dependencies = self.run(&mut tree, &["--format={p} {f}", "--charset=ascii"])?;
-        let stamp = blake3::hash(dependencies.as_bytes());
+        let stamp = short_hash(&self.metadata()?["resolve"].to_string());
         write_if_changed(&self.folder.join("lib.rs"), &format!("{SOURCE}// {stamp}\n"))?;
-        // Relative, because rustc splits this argument at commas.
-        self.run(&mut self.toolchain.cargo("rustc", arch), &["--", "--emit=asm=crate.ptx"])?;
-        let file = self.folder.join("crate.ptx");
+        // The file's name is relative, because rustc splits this argument at commas.
+        let emit = format!("--emit=asm={arch}.ptx");
+        self.run(&mut self.toolchain.cargo_for("rustc", arch)?, &["--", &emit])?;
+        let file = self.folder.join(format!("{arch}.ptx"));
         fs::read_to_string(&file).at(&file)
     }
 
-    /// Starts in the outer build's folder, to find the same registry settings as it did.
     fn run(&self, cargo: &mut Command, arguments: &[&str]) -> Result<String> {
-        cargo.current_dir(self.out).arg("--manifest-path").arg(self.folder.join("Cargo.toml"));
-        let what = format!("compiling {} for {}", self.package, self.arch);
+        self.outer.imitate(cargo);
+        cargo.arg("--manifest-path").arg(self.folder.join("Cargo.toml"));
+        let what = format!("compiling {} for the GPU", self.package);
         run(cargo.arg("--quiet").args(arguments), &what)
     }
 
     /// The sources and manifests that the last compilation read, apart from those it generated.
     pub(crate) fn inputs(&self) -> Result<BTreeSet<PathBuf>> {
-        let generated = self.toolchain.target_dir(self.arch);
+        let generated = self.toolchain.folder();
         let file = generated.join(TARGET).join(PROFILE).join(format!("lib{}.d", self.name));
         let rule = fs::read_to_string(&file).at(&file)?;
-        let sources = prerequisites(&rule).filter(|source| !source.starts_with(&generated));
+        let sources = prerequisites(&rule).filter(|source| !source.starts_with(generated));
         let with_manifest = |source: PathBuf| {
             let manifest = source
                 .ancestors()
@@ -126,41 +129,8 @@ impl<'a> Wrapper<'a> {
                 .find(|file| file.is_file());
             manifest.into_iter().chain([source])
         };
-        let outer = self
-            .workspace
-            .iter()
-            .flat_map(|root| [root.join("Cargo.lock"), root.join("Cargo.toml")]);
-        Ok(sources.flat_map(with_manifest).chain(outer).collect())
+        Ok(sources.flat_map(with_manifest).collect())
     }
-}
-
-fn read_toml(file: &Path) -> Result<Table> {
-    fs::read_to_string(file).at(file)?.parse::<Table>().at(file)
-}
-
-/// The root of the build that is running, which cargo does not tell a build script. The output
-/// folder comes first because a package from a registry has a lock file of its own.
-fn outer_workspace(out: &Path, home: &Path, package: &str) -> Option<PathBuf> {
-    let entry = format!("name = \"{package}\"");
-    let locks_package = |folder: &&Path| {
-        folder.join("Cargo.toml").is_file()
-            && fs::read_to_string(folder.join("Cargo.lock")).is_ok_and(|lock| lock.contains(&entry))
-    };
-    out.ancestors().chain(home.ancestors()).find(locks_package).map(PathBuf::from)
-}
-
-/// The workspace's `[patch]` tables, with their paths made absolute.
-fn patches(workspace: &Path) -> Result<Option<Value>> {
-    fn entries(value: &mut Value) -> impl Iterator<Item = &mut Value> {
-        value.as_table_mut().into_iter().flat_map(|table| table.iter_mut().map(|(_, entry)| entry))
-    }
-    let mut patches = read_toml(&workspace.join("Cargo.toml"))?.remove("patch");
-    for patch in patches.iter_mut().flat_map(entries).flat_map(entries) {
-        if let Some(Value::String(path)) = patch.get_mut("path") {
-            *path = workspace.join(&*path).to_string_lossy().into_owned();
-        }
-    }
-    Ok(patches)
 }
 
 /// The files after the colon of a Makefile rule, in which a space in a name is escaped.
@@ -178,6 +148,6 @@ mod tests {
     #[test]
     fn reads_names_with_spaces_from_a_rule() {
         let files: Vec<_> = prerequisites("/my\\ out/lib.a: /my\\ src/a.rs /b.rs\n").collect();
-        assert_eq!(files, [Path::new("/my src/a.rs"), Path::new("/b.rs")]);
+        assert_eq!(files, ["/my src/a.rs", "/b.rs"].map(PathBuf::from));
     }
 }

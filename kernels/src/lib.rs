@@ -66,6 +66,7 @@ macro_rules! numeric {
             __instantiate!(Builtin, reduction($type, Dot));
 
             impl Numeric for $type {
+                #[inline]
                 fn sequence_kernel() -> SequenceKernel<Self> {
                     Kernel::of(sequence::<$type>)
                 }

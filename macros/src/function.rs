@@ -92,8 +92,8 @@ impl Function {
         }
     }
 
-    /// The descriptor returns a `described`, made from the `info` that `describe` defines as the
-    /// static `__INFO`.
+    /// The descriptor returns a `described`, made from the `info` that `describe` defines as
+    /// `__INFO`.
     pub fn expand(
         &self,
         described: TokenStream,

@@ -102,6 +102,7 @@ fn describe(function: &Function, inputs: &[Input], instance: &Instance) -> Token
             #body(&mut __entry.finish(), #(#arguments),*);
         }
 
+        #[inline]
         unsafe fn __measure(mut __arguments: #abi::Arguments) -> #abi::Footprint {
             let mut __footprint = <#abi::Footprint as ::core::default::Default>::default();
             #(<#params as #abi::Param>::measure(
@@ -111,12 +112,15 @@ fn describe(function: &Function, inputs: &[Input], instance: &Instance) -> Token
             __footprint
         }
 
-        static __INFO: #abi::KernelInfo = #abi::KernelInfo::new(
+        static __NUMBER: ::core::sync::atomic::AtomicUsize = ::core::sync::atomic::AtomicUsize::new(0);
+
+        const __INFO: #abi::KernelInfo = #abi::KernelInfo::new(
             #path,
             __SHAPE,
             __measure,
             &[#(#hooks),*],
             unsafe { ::cuprim_device::__kernel_entry!(__run, #path, __SHAPE, #((#pointers, #data, #kinds)),*) },
+            &__NUMBER,
         );
     }
 }

@@ -18,7 +18,7 @@ mod token;
 mod words;
 
 pub use constant::Constant;
-pub use link::{Filler, Linked, link};
+pub use link::{Filler, Linked, inline, link};
 pub use module::{Item, Malformed, Module};
 pub use prototype::{Parameter, Prototype};
 pub use token::rename;
@@ -26,6 +26,9 @@ pub use words::{Operand, Words};
 
 /// What the symbol of a Rust kernel's hook starts with. The hook's name follows.
 pub const HOOK_PREFIX: &str = "cuprim_hook_";
+
+/// Where this package lies, so that the builder's cache can tell one version of it from another.
+pub const FOLDER: &str = env!("CARGO_MANIFEST_DIR");
 
 #[cfg(test)]
 fn seeded() -> proptest::test_runner::Config {

@@ -134,8 +134,9 @@ fn header(modules: &[&Module]) -> String {
     format!(".version {}\n.target {}\n.address_size 64", newest(".version"), newest(".target"))
 }
 
-/// The module's items, with every call to `symbol` replaced.
-fn inline(module: &Module, symbol: &str, number: usize) -> Result<String, Refusal> {
+/// The module's items, with every call to `symbol` replaced by its body. `number` goes into the
+/// names of the copies' registers and labels, so each function inlined into a module needs its own.
+pub fn inline(module: &Module, symbol: &str, number: usize) -> Result<String, Refusal> {
     let mut callee = Callee::new(module.find(symbol).ok_or("it has no definition")?, number)?;
     let called = module.reachable([symbol]);
     let mut items = String::new();

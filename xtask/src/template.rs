@@ -8,12 +8,11 @@ use toml::{Table, Value};
 
 use crate::shell::root;
 
-/// The manifests end in `.in` so that cargo does not take the template for a package.
-const TEMPLATE: [&str; 7] = [
+/// The manifest ends in `.in` so that cargo does not take the template for a package.
+const TEMPLATE: [&str; 6] = [
     "Cargo.toml.in",
     "build.rs",
-    "kernels/Cargo.toml.in",
-    "kernels/src/lib.rs",
+    "src/kernels.rs",
     "src/lib.rs",
     "src/main.rs",
     "tests/emulator.rs",
@@ -34,16 +33,18 @@ pub enum Source {
 }
 
 impl Source {
+    /// Each has a version, without which the project could not be packaged.
     fn dependency(&self, folder: &str) -> Value {
+        let version = Value::from(env!("CARGO_PKG_VERSION"));
         let (key, value) = match self {
             Self::Checkout => {
                 let path: PathBuf = root().join(folder).components().collect();
                 ("path", path.display().to_string())
             }
             Self::Git(url) => ("git", url.clone()),
-            Self::Registry => return env!("CARGO_PKG_VERSION").into(),
+            Self::Registry => return version,
         };
-        Table::from_iter([(key.into(), value.into())]).into()
+        Table::from_iter([(key.into(), value.into()), ("version".into(), version)]).into()
     }
 }
 
@@ -90,7 +91,7 @@ mod tests {
             assert!(unindented(text).contains(&unindented(code)), "{path} lacks:\n{code}");
             quoted.push((path, code.contains("#[kernel"), code.contains(".launch(")));
         }
-        assert_eq!(quoted, [("kernels/src/lib.rs", true, false), ("src/lib.rs", false, true)]);
+        assert_eq!(quoted, [("src/kernels.rs", true, false), ("src/lib.rs", false, true)]);
         Ok(())
     }
 }

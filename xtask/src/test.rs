@@ -8,7 +8,6 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::{env, fs, thread};
 
 use anyhow::{Result, ensure};
-use cuprim_builder::Arch;
 
 use crate::cargo::{Cargo, built_ptx, device_toolchain};
 use crate::report::Report;
@@ -124,13 +123,9 @@ fn with_nvrtc(tools: &Tools, cuda: &Cargo) -> Result<Command> {
 }
 
 fn clippy_for_gpu(tools: &Tools) -> Result<()> {
-    let toolchain = device_toolchain(tools)?;
-    Arch::ALL.iter().try_for_each(|&arch| {
-        let packages = KERNEL_CRATES.map(|name| format!("--package={name}"));
-        shell::run(
-            toolchain.cargo("clippy", arch).current_dir(root()).args(packages).args(DENY_WARNINGS),
-        )
-    })
+    let mut clippy = device_toolchain(tools)?.clippy()?;
+    let packages = KERNEL_CRATES.map(|name| format!("--package={name}"));
+    shell::run(clippy.current_dir(root()).args(packages).args(DENY_WARNINGS))
 }
 
 /// Assembles each module for the oldest card that would load it. `ptxas` 13 starts at sm_75.

@@ -66,6 +66,9 @@ impl Describe<'_> {
 }
 
 /// One instance of a kernel.
+///
+/// It is a constant and not a static, so that the emulator's code for the instance is compiled only
+/// by the crates that launch it. Its address therefore does not identify it; its number does.
 #[derive(Debug)]
 pub struct KernelInfo {
     pub path: &'static str,
@@ -73,7 +76,7 @@ pub struct KernelInfo {
     pub measure: unsafe fn(Arguments) -> Footprint,
     pub hooks: &'static [Hook],
     pub emulate: Option<unsafe fn(Arguments, Bindings)>,
-    number: AtomicUsize,
+    number: &'static AtomicUsize,
 }
 
 impl KernelInfo {
@@ -83,8 +86,9 @@ impl KernelInfo {
         measure: unsafe fn(Arguments) -> Footprint,
         hooks: &'static [Hook],
         emulate: Option<unsafe fn(Arguments, Bindings)>,
+        number: &'static AtomicUsize,
     ) -> Self {
-        Self { path, shape, measure, hooks, emulate, number: AtomicUsize::new(0) }
+        Self { path, shape, measure, hooks, emulate, number }
     }
 
     /// A small number from 1 up that no other kernel has, so the host can index a table by it.

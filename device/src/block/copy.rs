@@ -133,7 +133,7 @@ impl Transfer<'_> {
         let staging = self.memory == Memory::Shared && from_global;
         // SAFETY: the caller's promise covers every offset below `end`.
         unsafe {
-            if arch::ASYNC_COPY && staging && size_of::<U>() >= 4 {
+            if staging && size_of::<U>() >= 4 && arch::has_async_copy() {
                 while offset < end {
                     arch::copy_async::<U>(self.to + offset, self.source() + offset);
                     offset += step;

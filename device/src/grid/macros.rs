@@ -144,6 +144,7 @@ macro_rules! __instantiate {
             }
 
             impl instances::Reducible<$reduction, $home> for $item {
+                #[inline]
                 fn reduce_kernel() -> instances::ReduceKernel<Self, $reduction> {
                     $crate::Kernel::of(reduce_all::<$item, $reduction>)
                 }
@@ -199,10 +200,12 @@ macro_rules! __instantiate {
             }
 
             impl instances::Combinable<$op, $home> for $item {
+                #[inline]
                 fn scan_kernel() -> instances::ScanKernel<Self, $op> {
                     $crate::Kernel::of(scan_all::<$item, $op>)
                 }
 
+                #[inline]
                 fn segmented_kernel() -> instances::SegmentedKernel<Self, $op> {
                     $crate::Kernel::of(reduce_segments::<$item, $op>)
                 }
@@ -236,6 +239,7 @@ macro_rules! __instantiate {
             }
 
             impl instances::Selectable<$predicate, $home> for $item {
+                #[inline]
                 fn select_kernel() -> instances::SelectKernel<Self, $predicate> {
                     $crate::Kernel::of(select_all::<$item, $predicate>)
                 }
@@ -260,6 +264,7 @@ macro_rules! __instantiate {
             }
 
             impl instances::Mappable<$transform, $home> for $item {
+                #[inline]
                 fn map_kernel() -> instances::MapKernel<Self, $transform> {
                     $crate::Kernel::of(map_all::<$item, $transform>)
                 }
@@ -319,10 +324,12 @@ macro_rules! __instantiate {
             }
 
             impl instances::Sortable<$home> for $key {
+                #[inline]
                 fn histogram_kernel() -> instances::HistogramKernel<Self> {
                     $crate::Kernel::of(count_digits::<$key>)
                 }
 
+                #[inline]
                 fn pass_kernels() -> instances::PassKernels<Self> {
                     instances::PassKernels {
                         keys: $crate::Kernel::of(sort_keys::<$key, u32>),
@@ -332,10 +339,12 @@ macro_rules! __instantiate {
                     }
                 }
 
+                #[inline]
                 fn warp_top_k_kernel() -> instances::WarpTopKKernel<Self> {
                     $crate::Kernel::of(top_k_by_warp::<$key>)
                 }
 
+                #[inline]
                 fn block_top_k_kernel(threads: usize) -> instances::BlockTopKKernel<Self> {
                     if threads == top_k::NARROW {
                         $crate::Kernel::of(top_k_by_block::<$key, { top_k::NARROW }>)

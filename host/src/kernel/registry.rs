@@ -21,7 +21,8 @@ macro_rules! include_kernels {
     };
 }
 
-/// A kernel's path, an architecture, the entry's name and the deflated PTX.
+/// A kernel's path, an architecture, the entry's name and the deflated PTX. Where architectures
+/// have the same code, they share the oldest's bytes.
 type Row = (&'static str, u32, &'static str, &'static [u8]);
 
 /// One module for each kernel of a crate and each architecture.
@@ -66,9 +67,10 @@ fn choose<'a>(
     }
     named.sort_by_key(|row| std::cmp::Reverse(row.1));
     let mark = format!("// cuprim fingerprint={fingerprint} ");
-    let open = |&(_, _, entry, deflated): &Row| {
+    let open = |&(_, arch, entry, deflated): &Row| {
         let ptx =
             String::from_utf8(miniz_oxide::inflate::decompress_to_vec(deflated).ok()?).ok()?;
+        let ptx = ptx.replacen(".target sm_70", &format!(".target sm_{arch}"), 1);
         ptx.contains(&mark).then_some(Part { entry, ptx })
     };
     named.into_iter().find_map(open).ok_or_else(|| Error::StalePtx { kernel: path.into() })

@@ -69,7 +69,9 @@ pub unsafe fn read<T: Pod>(pointer: *const T) -> T {
 
 pub fn prefetch(_: *const u8) {}
 
-pub const ASYNC_COPY: bool = true;
+pub fn has_async_copy() -> bool {
+    true
+}
 
 #[track_caller]
 pub unsafe fn copy_async<U: Pod>(shared: usize, global: usize) {

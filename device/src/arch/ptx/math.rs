@@ -13,10 +13,19 @@ pub mod float32 {
         pub safe fn sqrt_approx(x: f32) -> f32;
         #[link_name = "llvm.nvvm.rsqrt.approx.ftz.f"]
         pub safe fn rsqrt_approx(x: f32) -> f32;
-        #[link_name = "llvm.nvvm.ex2.approx.ftz.f32"]
-        pub safe fn exp2_approx(x: f32) -> f32;
         #[link_name = "llvm.nvvm.lg2.approx.ftz.f"]
         pub safe fn log2_approx(x: f32) -> f32;
+    }
+
+    /// This is not an intrinsic, because LLVM 21 and 22 give that different names.
+    #[inline(always)]
+    pub fn exp2_approx(x: f32) -> f32 {
+        let power;
+        // SAFETY: only computes a value.
+        unsafe {
+            core::arch::asm!("ex2.approx.ftz.f32 {}, {};", out(reg32) power, in(reg32) x, options(pure, nomem, nostack));
+        }
+        power
     }
 }
 

@@ -186,20 +186,22 @@ pub fn prefetch(pointer: *const u8) {
     unsafe { asm!("prefetch.global.L2 [{}];", in(reg64) pointer, options(nostack)) }
 }
 
-/// Whether [`copy_async`] overlaps copies. Where it does not, batching loads by hand is faster.
-pub const ASYNC_COPY: bool = cfg!(target_feature = "sm_80");
+/// Whether the card has [`copy_async`]. Where it does not, batching loads by hand is faster.
+#[inline(always)]
+pub fn has_async_copy() -> bool {
+    super::architecture() >= 80
+}
 
 /// Starts copying one `U` from global to shared memory; [`wait_async`] completes it.
 ///
 /// # Safety
-/// Both addresses are aligned for `U`, which has 4, 8 or 16 bytes, and point at one.
+/// [`has_async_copy`] holds. Both addresses are aligned for `U`, which has 4, 8 or 16 bytes, and
+/// point at one.
 #[inline(always)]
 pub unsafe fn copy_async<U: Pod>(shared: usize, global: usize) {
     // SAFETY: the caller's promise.
     unsafe {
-        if !ASYNC_COPY {
-            store::<U>(Memory::Shared, shared, load(Memory::Global, global));
-        } else if size_of::<U>() == 16 {
+        if size_of::<U>() == 16 {
             asm!("cp.async.cg.shared.global.L2::256B [{}], [{}], 16;",
                 in(reg32) shared as u32, in(reg64) global, options(nostack));
         } else {
@@ -211,7 +213,7 @@ pub unsafe fn copy_async<U: Pod>(shared: usize, global: usize) {
 
 #[inline(always)]
 pub fn wait_async() {
-    if ASYNC_COPY {
+    if has_async_copy() {
         // SAFETY: only waits for this thread's copies.
         unsafe { asm!("cp.async.wait_all;", options(nostack)) }
     }

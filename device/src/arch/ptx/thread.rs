@@ -6,8 +6,19 @@ use core::arch::{asm, nvptx};
 unsafe extern "C" {
     #[link_name = "llvm.nvvm.barrier.cta.sync.all"]
     safe fn barrier_sync(id: u32);
-    #[link_name = "llvm.nvvm.barrier.cta.red.popc.all"]
-    safe fn barrier_popc(id: u32, vote: bool) -> u32;
+    // The builder turns this call, which is convergent, into the instruction.
+    #[link_name = "cuprim_barrier_popc"]
+    safe fn barrier_popc(vote: u32) -> u32;
+}
+
+/// The architecture that this module is for, such as 80. LLVM does not know it, and keeps both arms
+/// of a test. The builder writes the number in, and `ptxas` then drops the arm that is not taken.
+#[inline(always)]
+pub(super) fn architecture() -> u32 {
+    let number;
+    // SAFETY: only gives a constant.
+    unsafe { asm!("mov.u32 {}, cuprim_arch;", out(reg32) number, options(pure, nomem, nostack)) };
+    number
 }
 
 macro_rules! special_registers {
@@ -34,7 +45,7 @@ pub fn barrier() {
 
 #[inline(always)]
 pub fn barrier_count(vote: bool) -> u32 {
-    barrier_popc(0, vote)
+    barrier_popc(vote.into())
 }
 
 #[inline(always)]

@@ -23,8 +23,8 @@ unsafe extern "C" {
     safe fn shuffle_down(mask: u32, value: u32, delta: u32, clamp: u32) -> u32;
     #[link_name = "llvm.nvvm.shfl.sync.bfly.i32"]
     safe fn shuffle_xor(mask: u32, value: u32, bits: u32, clamp: u32) -> u32;
-    #[cfg(target_feature = "sm_80")]
-    #[link_name = "llvm.nvvm.redux.sync.umax"]
+    // The builder turns this call, which is convergent, into the instruction.
+    #[link_name = "cuprim_redux_max"]
     safe fn redux_max(value: u32, mask: u32) -> u32;
 }
 
@@ -51,15 +51,11 @@ pub fn shuffle<T: Pod>(mask: u32, value: T, from: Lane) -> T {
     result
 }
 
-#[cfg(target_feature = "sm_80")]
 #[inline(always)]
 pub fn warp_max(mask: u32, value: u32) -> u32 {
-    redux_max(value, mask)
-}
-
-#[cfg(not(target_feature = "sm_80"))]
-#[inline(always)]
-pub fn warp_max(mask: u32, value: u32) -> u32 {
+    if super::architecture() >= 80 {
+        return redux_max(value, mask);
+    }
     let mut greatest = 0;
     let mut above = mask;
     while above != 0 {

@@ -2,7 +2,9 @@
 //! their cheapest open sites have a low sum.
 #![forbid(unsafe_code)]
 
-use cuprim::memory::{AsyncPool, GIB, Limit};
+mod kernels;
+
+use cuprim::memory::{GIB, Limit, Plain, Pool};
 use cuprim::{Device, Error, Grid, Result};
 use kernels::{best_site, open_site};
 
@@ -22,7 +24,7 @@ pub fn solve(device: &Device, costs: &[f64], customers: usize, most: usize) -> R
         return Err(Error::RaggedRows { len: costs.len(), row_len: customers });
     }
     let sites = costs.len() / customers.max(1);
-    let stream = device.stream_with(Limit::new(AsyncPool::new(device)?, 2 * GIB))?;
+    let stream = device.stream_with(Limit::new(Pool::new(Plain::new(device))?, 2 * GIB))?;
     let (costs, mut paid) = (stream.upload(costs)?, stream.alloc(customers)?);
     cuprim::fill(&stream, &mut paid, f64::INFINITY)?;
 

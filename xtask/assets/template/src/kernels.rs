@@ -1,7 +1,8 @@
 //! What runs on the GPU. `costs` has a row for each site and a column for each customer, and `paid`
 //! is what each customer pays at their cheapest open site.
-#![no_std]
-#![forbid(unsafe_code)]
+//!
+//! `build.rs` compiles this module for the GPU too, where it has neither `std` nor the rest of the
+//! crate.
 
 use cuprim_device::prelude::*;
 

@@ -1,0 +1,127 @@
+//! The cargo that is running this build script. The GPU build has a cargo of its own, which must
+//! find the same versions in the same places, and stay off the network if this one does.
+//!
+//! cargo tells a build script neither its workspace nor its flags, so they are read from its process.
+
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
+
+#[derive(Debug)]
+pub(crate) struct Outer {
+    /// Where cargo looks for its configuration, which may name vendored sources.
+    folder: PathBuf,
+    flags: Vec<OsString>,
+    /// The folder of the `Cargo.lock` that this build follows.
+    pub(crate) workspace: Option<PathBuf>,
+}
+
+impl Outer {
+    /// `home` and `out` are the source and output folders of the package being built.
+    pub(crate) fn find(package: &str, home: &Path, out: &Path) -> Self {
+        Self::new(parent_process(), package, home, out)
+    }
+
+    fn new(
+        process: Option<(PathBuf, Vec<OsString>)>,
+        package: &str,
+        home: &Path,
+        out: &Path,
+    ) -> Self {
+        let entry = format!("name = \"{package}\"");
+        let locks_package = |folder: &&Path| {
+            folder.join("Cargo.toml").is_file()
+                && fs::read_to_string(folder.join("Cargo.lock"))
+                    .is_ok_and(|lock| lock.contains(&entry))
+        };
+        let workspace_above =
+            |start: &Path| start.ancestors().find(locks_package).map(PathBuf::from);
+        let (folder, arguments) = process.unwrap_or((out.into(), Vec::new()));
+        // What follows `--` is not cargo's.
+        let arguments = arguments.split(|argument| argument == "--").next().unwrap_or_default();
+        let has = |word: &str| arguments.iter().any(|argument| argument == word);
+        let mut flags: Vec<OsString> = Vec::new();
+        if has("--offline") || has("--frozen") {
+            flags.push("--offline".into());
+        }
+        // `cargo install` ignores the project that it is started in.
+        let folder = if has("install") { out.into() } else { folder };
+        if !has("install") {
+            // The `build` table says nothing of packages, and could send the GPU's build into the
+            // folders that this cargo has locked.
+            let settings = values(arguments, "--config")
+                .filter(|value| !value.as_encoded_bytes().starts_with(b"build."));
+            flags.extend(settings.flat_map(|value| ["--config".into(), value]));
+        }
+        let manifest = values(arguments, "--manifest-path").next().unwrap_or_default();
+        // `home` comes last because a package from a registry has a lock file of its own.
+        let workspace = [&folder.join(manifest), out, home].into_iter().find_map(workspace_above);
+        Self { folder, flags, workspace }
+    }
+
+    /// Makes a cargo command resolve packages as this one does.
+    pub(crate) fn imitate(&self, cargo: &mut Command) {
+        cargo.current_dir(&self.folder).args(&self.flags);
+    }
+}
+
+/// The parent's working directory and arguments.
+fn parent_process() -> Option<(PathBuf, Vec<OsString>)> {
+    let wanted =
+        ProcessRefreshKind::nothing().with_cwd(UpdateKind::Always).with_cmd(UpdateKind::Always);
+    let (mut system, own) = (System::new().ok()?, sysinfo::get_current_pid().ok()?);
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[own]), false, wanted);
+    let parent = system.process(own)?.parent()?;
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[parent]), false, wanted);
+    let parent = system.process(parent)?;
+    Some((parent.cwd()?.into(), parent.cmd().into()))
+}
+
+/// Each value of `--flag VALUE` or `--flag=VALUE`.
+fn values<'a>(arguments: &'a [OsString], flag: &'a str) -> impl Iterator<Item = OsString> + 'a {
+    arguments.iter().enumerate().filter_map(move |(index, argument)| {
+        match argument.to_str()?.strip_prefix(flag)? {
+            "" => arguments.get(index + 1).cloned(),
+            rest => Some(rest.strip_prefix('=')?.into()),
+        }
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn takes_the_workspace_and_the_flags_that_decide_where_packages_come_from() {
+        let root = tempfile::tempdir().unwrap();
+        let [project, library, out] =
+            ["project", "library", "out"].map(|name| root.path().join(name));
+        for folder in [&project, &library] {
+            fs::create_dir(folder).unwrap();
+            fs::write(folder.join("Cargo.toml"), "").unwrap();
+            fs::write(folder.join("Cargo.lock"), "name = \"library\"").unwrap();
+        }
+        let outer = |folder: &Path, line: &str| {
+            let process = (folder.into(), line.split(' ').map(OsString::from).collect());
+            let Outer { flags, workspace, .. } =
+                Outer::new(Some(process), "library", &library, &out);
+            (flags.join(" ".as_ref()).into_string().unwrap(), workspace.unwrap())
+        };
+        assert_eq!(
+            outer(&project.join("src"), "cargo run --frozen --config a --config=b -- --config c"),
+            ("--offline --config a --config b".into(), project.clone())
+        );
+        assert_eq!(
+            outer(root.path(), "cargo build --manifest-path project/Cargo.toml"),
+            (String::new(), project.clone())
+        );
+        assert_eq!(
+            outer(&project, "cargo run -- --offline install"),
+            (String::new(), project.clone())
+        );
+        assert_eq!(outer(&project, "cargo install tool"), (String::new(), library.clone()));
+    }
+}

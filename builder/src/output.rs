@@ -1,0 +1,79 @@
+//! The files that a build leaves in `OUT_DIR`.
+//!
+//! | File | Holds |
+//! |---|---|
+//! | `ptx/sm_NN/ENTRY.ptx` | A kernel's module for one architecture, for people and tools to read |
+//! | `ptx/sm_NN/ENTRY.deflate` | The same for the program to embed, unless an older architecture's differs only in its `.target` |
+//! | `cuprim_kernels.rs` | The table that `include_kernels!` includes |
+//!
+//! The table names files by relative paths, so the folder can be copied from the cache.
+
+use std::collections::HashMap;
+use std::fmt::Write;
+use std::fs;
+use std::path::Path;
+
+use crate::arch::Arch;
+use crate::cache::{files, short_hash};
+use crate::error::{Context, Result};
+use crate::split::split;
+use crate::write_if_changed;
+
+const TABLE: &str = "cuprim_kernels.rs";
+
+/// Writes a table of no kernels.
+pub(crate) fn write_empty(out: &Path) -> Result<()> {
+    write_if_changed(&out.join(TABLE), "&[]\n")
+}
+
+/// `compiled` has the PTX of the whole crate, either once for all architectures or for each.
+pub(crate) fn write(out: &Path, compiled: &[String]) -> Result<()> {
+    let stamp =
+        format!("// {}\n", short_hash(&format!("{}{}", builder_stamp()?, compiled.concat())));
+    if fs::read_to_string(out.join(TABLE)).is_ok_and(|table| table.starts_with(&stamp)) {
+        return Ok(());
+    }
+    clear(out);
+    let splits = compiled.iter().map(|text| split(text)).collect::<Result<Vec<_>>>()?;
+    let (mut rows, mut embedded) = (String::new(), HashMap::new());
+    for (arch, parts) in Arch::ALL.into_iter().zip(splits.iter().cycle()) {
+        for part in parts {
+            let (kernel, entry, module) = (&part.kernel, &part.entry, part.module(arch));
+            write_if_changed(&out.join(format!("ptx/{arch}/{entry}.ptx")), &module)?;
+            let own = format!("ptx/{arch}/{entry}.deflate");
+            let code = module.split_once(".address_size").unwrap_or_default().1;
+            let name = embedded.entry(short_hash(code)).or_insert_with(|| own.clone());
+            if *name == own {
+                let deflated = miniz_oxide::deflate::compress_to_vec(module.as_bytes(), 1);
+                fs::write(out.join(&own), deflated).at(&out.join(&own))?;
+            }
+            let arch = arch as u32;
+            let _ =
+                writeln!(rows, "    ({kernel:?}, {arch}, {entry:?}, include_bytes!({name:?})),");
+        }
+    }
+    write_if_changed(&out.join(TABLE), &format!("{stamp}&[\n{rows}]\n"))
+}
+
+/// Changes when the build script is linked again, as it is after any change to this crate.
+fn builder_stamp() -> Result<String> {
+    let modified = std::env::current_exe().and_then(|script| script.metadata()?.modified());
+    Ok(format!("{:?}", modified.at(Path::new("the build script"))?))
+}
+
+/// Copies what [`write`] left in another folder.
+pub(crate) fn copy(from: &Path, out: &Path) -> Result<()> {
+    clear(out);
+    for name in files(from)? {
+        let file = out.join(&name);
+        let folder = file.parent().map_or(Ok(()), fs::create_dir_all);
+        folder.and_then(|()| fs::copy(from.join(name), &file)).at(&file)?;
+    }
+    Ok(())
+}
+
+/// Kernels that no longer exist must not linger for tools that read the folder.
+fn clear(out: &Path) {
+    let _ = fs::remove_file(out.join(TABLE));
+    let _ = fs::remove_dir_all(out.join("ptx"));
+}

@@ -1,0 +1,40 @@
+//! The PTX of cuprim's own algorithms, which is built once on a machine for each compiler and each
+//! version of its source, wherever that source lies.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use crate::cache::digest;
+use crate::error::Result;
+use crate::wrapper::Wrapper;
+use crate::{Toolchain, output};
+
+/// The only code in that PTX that is neither cuprim's nor `core`'s. Other packages, such as the
+/// parsers behind the macros, may differ from one project to the next without changing it.
+const LINKED: [&str; 2] = ["bytemuck", "libm"];
+
+/// Fills `out` from the cache, and gives the folders whose contents name the entry.
+pub(crate) fn build(toolchain: &Toolchain, wrapper: &Wrapper, out: &Path) -> Result<Vec<PathBuf>> {
+    let mut key = toolchain.identity();
+    // These two cut the compiler's PTX into modules.
+    let mut sources: Vec<_> = [env!("CARGO_MANIFEST_DIR"), cuprim_ptx::FOLDER]
+        .map(|package| Path::new(package).join("src"))
+        .into();
+    let metadata = wrapper.metadata()?;
+    for package in metadata["packages"].as_array().into_iter().flatten() {
+        let [name, version, manifest] = ["name", "version", "manifest_path"]
+            .map(|field| package.get(field).and_then(Value::as_str).unwrap_or_default());
+        let is_cuprims = name.starts_with("cuprim-");
+        if is_cuprims || LINKED.contains(&name) {
+            key += &format!(" {name} {version}");
+        }
+        sources.extend(is_cuprims.then(|| Path::new(manifest).with_file_name("src")));
+    }
+    for folder in &sources {
+        key += &format!(" {}", digest(folder)?);
+    }
+    let build = |entry: &Path| output::write(entry, &[wrapper.compile(crate::Arch::OLDEST)?]);
+    output::copy(&toolchain.cache.entry("ready-made", &key, build)?, out)?;
+    Ok(sources)
+}
