@@ -15,7 +15,7 @@ pub(crate) const PROFILE: &str = "ptx";
 pub(crate) const VARIABLES: [&str; 2] = ["RUST_SRC_PATH", "CUPRIM_BUILD_CACHE"];
 
 /// Given as configuration, so that a build and a lint share their macros and build scripts.
-const PROFILE_SETTINGS: [&str; 9] = [
+const PROFILE_SETTINGS: [&str; 11] = [
     "inherits='release'",
     "opt-level=3",
     "lto='fat'",
@@ -25,6 +25,10 @@ const PROFILE_SETTINGS: [&str; 9] = [
     "debug-assertions=false",
     "overflow-checks=false",
     "incremental=false",
+    // Its kernels share no code that is not inlined, so its modules can be optimized in parallel.
+    "package.cuprim-kernels.codegen-units=16",
+    // As with `core`, only the functions that kernels call are optimized.
+    "package.libm.hint-mostly-unused=true",
 ];
 
 /// Without the first two, barriers and shuffles are copied into both arms of a branch.
@@ -41,7 +45,8 @@ const FLATTEN: [&str; 3] = [
     "-Cllvm-args=--unroll-threshold=4000",
 ];
 
-const CORE_FLAGS: [&str; 5] = [
+const CORE_FLAGS: [&str; 6] = [
+    "-Zhint-mostly-unused",
     "-Copt-level=3",
     "--edition=2024",
     "--crate-type=rlib",
@@ -102,7 +107,7 @@ impl Toolchain {
         let mut command = self.cargo(subcommand);
         command.env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"));
         command.args(PROFILE_SETTINGS.map(|line| format!("--config=profile.{PROFILE}.{line}")));
-        command.args(["--profile", PROFILE, "--target", TARGET]);
+        command.args(["-Zprofile-hint-mostly-unused", "--profile", PROFILE, "--target", TARGET]);
         Ok(command)
     }
 

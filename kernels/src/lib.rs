@@ -43,51 +43,73 @@ pub trait Real:
 type SequenceKernel<T> = Kernel<(SliceMut<T>, Slice<usize>, Value<T>, Value<T>, Status)>;
 
 macro_rules! ordered {
-    ($($type:ty),*) => {$(
+    ($type:ty) => {
         __instantiate!(Builtin, keys($type));
         __instantiate!(Builtin, predicate($type, Compare<$type>));
-    )*};
+    };
 }
 
 macro_rules! numeric {
-    ($($type:ty),*) => {
-        ordered!($($type),*);
+    ($type:ty) => {
+        ordered!($type);
+        __instantiate!(Builtin, operator($type, Sum));
+        __instantiate!(Builtin, operator($type, Min));
+        __instantiate!(Builtin, operator($type, Max));
+        __instantiate!(Builtin, reduction($type, Total));
+        __instantiate!(Builtin, reduction($type, Dot));
 
-        #[kernel(block = map::THREADS, for(T = [$($type),*]))]
-        fn sequence<T: Number>(block: &mut Block, output: Global<T>, count: &[usize], first: T, step: T, status: Report) {
-            map::sequence(block, output, count, first, step, status);
-        }
-
-        $(
-            __instantiate!(Builtin, operator($type, Sum));
-            __instantiate!(Builtin, operator($type, Min));
-            __instantiate!(Builtin, operator($type, Max));
-            __instantiate!(Builtin, reduction($type, Total));
-            __instantiate!(Builtin, reduction($type, Dot));
-
-            impl Numeric for $type {
-                #[inline]
-                fn sequence_kernel() -> SequenceKernel<Self> {
-                    Kernel::of(sequence::<$type>)
-                }
+        impl Numeric for $type {
+            #[inline]
+            fn sequence_kernel() -> SequenceKernel<Self> {
+                Kernel::of(sequence::<$type>)
             }
-        )*
+        }
     };
 }
 
 macro_rules! real {
-    ($($type:ty),*) => {$(
+    ($type:ty) => {
+        numeric!($type);
         __instantiate!(Builtin, reduction($type, NormL1));
         __instantiate!(Builtin, reduction($type, NormL2));
         __instantiate!(Builtin, reduction($type, NormMax));
 
         impl Real for $type {}
+    };
+}
+
+/// Each type's instances have a module of their own, because rustc optimizes modules in parallel.
+macro_rules! modules {
+    ($($module:ident: $instances:ident($type:ty)),*) => {$(
+        mod $module {
+            use super::*;
+
+            $instances!($type);
+        }
     )*};
 }
 
-ordered!(u8);
-numeric!(i32, u32, i64, u64, f32, f64);
-real!(f32, f64);
+modules!(
+    for_u8: ordered(u8),
+    for_i32: numeric(i32),
+    for_u32: numeric(u32),
+    for_i64: numeric(i64),
+    for_u64: numeric(u64),
+    for_f32: real(f32),
+    for_f64: real(f64)
+);
+
+#[kernel(block = map::THREADS, for(T = [i32, u32, i64, u64, f32, f64]))]
+fn sequence<T: Number>(
+    block: &mut Block,
+    output: Global<T>,
+    count: &[usize],
+    first: T,
+    step: T,
+    status: Report,
+) {
+    map::sequence(block, output, count, first, step, status);
+}
 
 /// Fills memory of any type, in units of `U`.
 #[kernel(block = map::THREADS, for(U = [u8, u16, u32, u64, u128]))]
