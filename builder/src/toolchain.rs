@@ -15,26 +15,27 @@ pub(crate) const PROFILE: &str = "ptx";
 pub(crate) const VARIABLES: [&str; 2] = ["RUST_SRC_PATH", "CUPRIM_BUILD_CACHE"];
 
 /// Given as configuration, so that a build and a lint share their macros and build scripts.
-const PROFILE_SETTINGS: [&str; 11] = [
+const PROFILE_SETTINGS: [&str; 10] = [
     "inherits='release'",
     "opt-level=3",
     "lto='fat'",
-    "codegen-units=1",
+    // Units are optimized in parallel, but each optimizes its own copy of what its kernels call.
+    "codegen-units=2",
+    "package.cuprim-kernels.codegen-units=8",
     "panic='abort'",
     "debug=false",
     "debug-assertions=false",
     "overflow-checks=false",
     "incremental=false",
-    // Its kernels share no code that is not inlined, so its modules can be optimized in parallel.
-    "package.cuprim-kernels.codegen-units=16",
-    // As with `core`, only the functions that kernels call are optimized.
-    "package.libm.hint-mostly-unused=true",
 ];
 
-/// Without the first two, barriers and shuffles are copied into both arms of a branch.
-const FLAGS: [&str; 3] = [
+const FLAGS: [&str; 4] = [
+    // Without these two, barriers and shuffles are copied into both arms of a branch.
     "-Zmir-enable-passes=-JumpThreading",
     "-Cllvm-args=--force-attribute=convergent",
+    // A function is compiled in each codegen unit that calls it, and so can be inlined there. One
+    // that no kernel calls is not compiled at all.
+    "-Zcross-crate-inline-threshold=always",
     "-Ctarget-feature=+ptx74",
 ];
 
@@ -45,8 +46,7 @@ const FLATTEN: [&str; 3] = [
     "-Cllvm-args=--unroll-threshold=4000",
 ];
 
-const CORE_FLAGS: [&str; 6] = [
-    "-Zhint-mostly-unused",
+const CORE_FLAGS: [&str; 5] = [
     "-Copt-level=3",
     "--edition=2024",
     "--crate-type=rlib",
@@ -107,7 +107,7 @@ impl Toolchain {
         let mut command = self.cargo(subcommand);
         command.env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"));
         command.args(PROFILE_SETTINGS.map(|line| format!("--config=profile.{PROFILE}.{line}")));
-        command.args(["-Zprofile-hint-mostly-unused", "--profile", PROFILE, "--target", TARGET]);
+        command.args(["--profile", PROFILE, "--target", TARGET]);
         Ok(command)
     }
 

@@ -2,7 +2,7 @@
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
-use syn::{Error, FnArg, Result, ReturnType};
+use syn::{Error, FnArg, Ident, Result, ReturnType};
 
 use crate::function::{Function, Instance};
 use crate::hook::{self, Hook};
@@ -27,11 +27,21 @@ pub fn expand(options: TokenStream, function: TokenStream) -> Result<TokenStream
     }
     let params = launched(&inputs);
     let described = if params.len() == inputs.len() { quote!(Kernel) } else { quote!(Unlinked) };
-    function.expand(
+    // rustc makes a codegen unit of each module, and the entry points go in this one's.
+    let unit = format_ident!("__cuprim_unit_{}", function.item.sig.ident);
+    let kernel = function.expand(
         quote!(::cuprim_device::#described<(#(<#params as ::cuprim_device::abi::Param>::Kind,)*)>),
         quote!(::cuprim_device::abi::KernelInfo),
-        |instance| describe(&function, &inputs, instance),
-    )
+        |instance| describe(&function, &inputs, &unit, instance),
+    )?;
+    Ok(quote! {
+        #[allow(non_snake_case)]
+        mod #unit {
+            pub(super) enum Unit {}
+        }
+
+        #kernel
+    })
 }
 
 fn launched(inputs: &[Input]) -> Vec<&TokenStream> {
@@ -65,7 +75,12 @@ fn inputs(function: &Function) -> Result<Vec<Input>> {
     Ok(inputs)
 }
 
-fn describe(function: &Function, inputs: &[Input], instance: &Instance) -> TokenStream {
+fn describe(
+    function: &Function,
+    inputs: &[Input],
+    unit: &Ident,
+    instance: &Instance,
+) -> TokenStream {
     let (Instance { path, body }, params) = (instance, launched(inputs));
     let abi = quote!(::cuprim_device::abi);
     let (mut pointers, mut data, mut hooks) = (Vec::new(), Vec::new(), Vec::new());
@@ -119,7 +134,7 @@ fn describe(function: &Function, inputs: &[Input], instance: &Instance) -> Token
             __SHAPE,
             __measure,
             &[#(#hooks),*],
-            unsafe { ::cuprim_device::__kernel_entry!(__run, #path, __SHAPE, #((#pointers, #data, #kinds)),*) },
+            unsafe { ::cuprim_device::__kernel_entry!(__run in #unit::Unit, #path, __SHAPE, #((#pointers, #data, #kinds)),*) },
             &__NUMBER,
         );
     }

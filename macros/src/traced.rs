@@ -13,6 +13,8 @@ pub fn expand(options: TokenStream, function: TokenStream) -> Result<TokenStream
         Some(option) if option == "within" => {
             let enter = parse_quote!(let __call = crate::arch::Line::here().enter(););
             function.block.stmts.insert(0, enter);
+            // Such a function is long, and a copy at every call would make kernels slow to compile.
+            function.attrs.retain(|attr| !attr.path().is_ident("inline"));
         }
         Some(option) => return Err(Error::new_spanned(option, "the only option is `within`")),
         None => {}

@@ -24,18 +24,20 @@ pub type ReadPointer = *const [u8; 0];
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __kernel_entry {
-    ($run:ident, $path:expr, $shape:ident, $(($pointer:ident, $data:ident, $kind:ty)),*) => {{
-        // A generic function is compiled only where it is used, and apart from its callers, so
-        // that an edit to host code does not compile it again.
-        #[allow(clippy::extra_unused_type_parameters)]
-        unsafe fn __start<__OnDemand>(mut arguments: $crate::abi::Arguments, hooks: $crate::abi::Bindings) {
-            // SAFETY: the host passes arguments of these kinds, then the spill area.
-            unsafe {
-                $(let $data = $crate::abi::Arguments::take::<$kind>(&mut arguments);)*
-                $run(arguments.spill(), hooks, $($data),*)
+    ($run:ident $(in $unit:ty)?, $path:expr, $shape:ident, $(($pointer:ident, $data:ident, $kind:ty)),*) => {{
+        // A provided method is compiled only by the crates that use it, in the codegen unit of the
+        // type that implements it. So an edit compiles only the kernels that it changes.
+        trait __Entry {
+            unsafe fn __start(mut arguments: $crate::abi::Arguments, hooks: $crate::abi::Bindings) {
+                // SAFETY: the host passes arguments of these kinds, then the spill area.
+                unsafe {
+                    $(let $data = $crate::abi::Arguments::take::<$kind>(&mut arguments);)*
+                    $run(arguments.spill(), hooks, $($data),*)
+                }
             }
         }
-        $crate::abi::vouch(::core::option::Option::Some(__start::<()>))
+        impl __Entry for ($($unit,)?) {}
+        $crate::abi::vouch(::core::option::Option::Some(<($($unit,)?) as __Entry>::__start))
     }};
 }
 

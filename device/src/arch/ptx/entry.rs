@@ -13,30 +13,35 @@ pub type ReadPointer = &'static [u8; 0];
 #[macro_export]
 #[allow_internal_unstable(abi_ptx, asm_experimental_arch)]
 macro_rules! __kernel_entry {
-    ($run:ident, $path:expr, $shape:ident, $(($pointer:ident, $data:ident, $kind:ty)),*) => {{
-        #[allow(improper_ctypes_definitions, clippy::too_many_arguments)]
-        unsafe extern "ptx-kernel" fn __start(
-            $($pointer: <$kind as $crate::abi::Kind>::Pointer,
-              $data: $crate::abi::Packed<<$kind as $crate::abi::Kind>::Data>,)*
-            spill: $crate::abi::Spill,
-        ) {
-            // SAFETY: the host passes arguments of these kinds, having checked the fingerprint.
-            unsafe {
-                ::core::arch::asm!(
-                    ::core::concat!("// cuprim fingerprint={} block={},{},{} threads={} resident={} {{", $path, "}}"),
-                    const $shape.fingerprint,
-                    const $crate::abi::Shape::block_or_zero(&$shape)[0],
-                    const $crate::abi::Shape::block_or_zero(&$shape)[1],
-                    const $crate::abi::Shape::block_or_zero(&$shape)[2],
-                    const $shape.max_threads,
-                    const $shape.min_resident,
-                    options(nomem, nostack),
-                );
-                $run(spill, $crate::abi::Bindings(&[]), $(($pointer, $data.0)),*)
+    ($run:ident $(in $unit:ty)?, $path:expr, $shape:ident, $(($pointer:ident, $data:ident, $kind:ty)),*) => {{
+        // A provided method goes in the codegen unit of the type that implements it.
+        trait __Entry {
+            #[allow(improper_ctypes_definitions, clippy::too_many_arguments)]
+            #[inline(never)]
+            unsafe extern "ptx-kernel" fn __start(
+                $($pointer: <$kind as $crate::abi::Kind>::Pointer,
+                  $data: $crate::abi::Packed<<$kind as $crate::abi::Kind>::Data>,)*
+                spill: $crate::abi::Spill,
+            ) {
+                // SAFETY: the host passes arguments of these kinds, having checked the fingerprint.
+                unsafe {
+                    ::core::arch::asm!(
+                        ::core::concat!("// cuprim fingerprint={} block={},{},{} threads={} resident={} {{", $path, "}}"),
+                        const $shape.fingerprint,
+                        const $crate::abi::Shape::block_or_zero(&$shape)[0],
+                        const $crate::abi::Shape::block_or_zero(&$shape)[1],
+                        const $crate::abi::Shape::block_or_zero(&$shape)[2],
+                        const $shape.max_threads,
+                        const $shape.min_resident,
+                        options(nomem, nostack),
+                    );
+                    $run(spill, $crate::abi::Bindings(&[]), $(($pointer, $data.0)),*)
+                }
             }
         }
+        impl __Entry for ($($unit,)?) {}
         #[used]
-        static __KEEP: $crate::abi::Address = $crate::abi::Address(__start as *const ());
+        static __KEEP: $crate::abi::Address = $crate::abi::Address(<($($unit,)?) as __Entry>::__start as *const ());
         $crate::abi::vouch(::core::option::Option::None)
     }};
 }
