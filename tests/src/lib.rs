@@ -5,7 +5,7 @@ mod samples;
 
 use std::process::Command;
 
-use cuprim::{Device, Emulator};
+use cuprim::{Card, Device, Emulator};
 pub use random::random;
 pub use samples::*;
 
@@ -24,14 +24,24 @@ pub fn unchecked(seed: u64) -> Device {
     Device::emulated_with(settings).expect("the settings are valid")
 }
 
+/// The emulator with a T4's shared memory, the least of any card. It keeps the default's few
+/// multiprocessors and small cache, so that short inputs take the paths of long ones.
+pub fn smallest_card() -> Device {
+    let (mut settings, default) = (Emulator::like(Card::T4), Emulator::default().limits);
+    settings.limits.multiprocessors = default.multiprocessors;
+    settings.limits.l2_cache = default.l2_cache;
+    Device::emulated_with(settings).expect("the settings are valid")
+}
+
 /// Turns functions that take a device into tests named `emulator::NAME` and `gpu::NAME`.
 ///
-/// After `isolated:` the GPU test gets a process of its own, which it needs if it traps.
+/// A device in brackets at the start replaces the default emulator. After `isolated:` the GPU test
+/// gets a process of its own, which it needs if it traps.
 #[macro_export]
 macro_rules! on_both_back_ends {
-    ($($name:ident),* $(; isolated: $($isolated:ident),*)? $(,)?) => {
+    ([$device:expr] $($name:ident),* $(; isolated: $($isolated:ident),*)? $(,)?) => {
         mod emulator {
-            $crate::on_both_back_ends!(@emulator $($name)* $($($isolated)*)?);
+            $crate::on_both_back_ends!(@emulator [$device] $($name)* $($($isolated)*)?);
         }
 
         mod gpu {
@@ -48,12 +58,15 @@ macro_rules! on_both_back_ends {
             })*)?
         }
     };
-    (@emulator $($name:ident)*) => {$(
+    (@emulator [$device:expr] $($name:ident)*) => {$(
         #[test]
         fn $name() -> $crate::Outcome {
-            super::$name(&cuprim::Device::emulated())
+            super::$name(&$device)
         }
     )*};
+    ($($tests:tt)*) => {
+        $crate::on_both_back_ends!([cuprim::Device::emulated()] $($tests)*);
+    };
 }
 
 /// Runs the ignored test at `path` again in a child process, where it calls `body` on the GPU.

@@ -70,6 +70,18 @@ fn emulated_limits_are_settable_and_checked() -> Outcome {
 }
 
 #[test]
+fn a_card_without_memory_pools_still_has_streams() -> Outcome {
+    let mut settings = Emulator::default();
+    settings.limits.memory_pools = false;
+    let device = Device::emulated_with(settings)?;
+    let refusal = cuprim::memory::AsyncPool::new(&device).unwrap_err();
+    assert!(refusal.to_string().contains("memory pools"), "{refusal}");
+    let stream = device.stream()?;
+    assert_eq!(stream.get(&cuprim::sum(&stream, &stream.upload(&[1u32, 2])?)?)?, 3);
+    Ok(())
+}
+
+#[test]
 #[ignore = "needs a GPU"]
 fn gpu_is_opened_once_and_loads_the_best_ptx_allowed() -> Outcome {
     let device = Device::cuda(0)?;

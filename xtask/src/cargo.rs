@@ -2,7 +2,7 @@
 
 use std::env;
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
@@ -32,15 +32,20 @@ impl Cargo {
 
     pub fn with_cuda(tools: &Tools) -> Result<Self> {
         Ok(Self(Some(CudaSetup {
-            rust_src: tools.rust_src()?,
             link_root: tools.link_root()?,
+            rust_src: tools.rust_src()?,
             use_stub: !has_gpu(),
         })))
     }
 
     /// `cargo ARGUMENTS` in the checkout, with the `cuda` feature if this is that build.
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
+        self.command_of(env::var_os("CARGO").unwrap_or("cargo".into()).as_ref(), arguments)
+    }
+
+    /// The same, with another cargo.
+    pub fn command_of(&self, cargo: &Path, arguments: &[&str]) -> Command {
+        let mut command = Command::new(cargo);
         command.current_dir(root()).args(arguments);
         // What `cargo run` told xtask about itself would make build scripts run again.
         let about_xtask = |name: &OsString| {

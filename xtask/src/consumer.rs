@@ -1,11 +1,14 @@
-//! The project of `cargo xtask new`, built outside the checkout from a git URL and from the packaged
-//! crates. It shows that the layout ships, and is where the builder is tested as users meet it.
+//! The project of `cargo xtask new`, built outside the checkout from a git URL, from the packaged
+//! crates and from vendored ones. It shows that the layout ships, and is where the builder is
+//! tested as users meet it.
 
+use std::cell::OnceCell;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
+use tempfile::TempDir;
 
 use crate::cargo::{Cargo, built_ptx};
 use crate::distribution::{git_snapshot, unpack_crates};
@@ -25,22 +28,35 @@ pub fn call_outside(_: &mut Block, cell: GlobalSlot<u64>) {
     cell.set(not_on_the_gpu(cell.get()));
 }";
 
+/// A submodule, a feature of the package, a dependency and a test of the architecture.
+const STEPS: &str = "
+use cuprim_device::prelude::*;
+
+#[kernel]
+pub fn step(_: &mut Block, cell: GlobalSlot<f32>) {
+    let by_card = if cfg!(target_feature = \"sm_80\") { 8000 } else { 7000 };
+    let by_feature = if cfg!(feature = \"cuda\") { 11 } else { 22 };
+    cell.set(libm::powf(cell.get(), 1.5) + (by_card + by_feature) as f32);
+}";
+
+/// The checks that are quick enough for `cargo xtask test`.
 pub fn check(cuda: &Cargo) -> Result<()> {
-    // The spaces are deliberate: paths reach rustc, a Makefile rule and generated source.
-    let home = tempfile::Builder::new().prefix("cuprim consumer").tempdir()?;
+    let home = new_home()?;
     let home = home.path();
 
     println!("consumer: from a git URL");
     let from_git = Project::write(home.join("from git"), &Source::Git(git_snapshot()?))?;
     from_git.builds_and_solves(cuda)?;
 
-    println!("consumer: from the packaged crates");
-    let packaged = Project::write(home.join("packaged crates"), &Source::Registry)?;
-    let manifest = packaged.folder.join("Cargo.toml");
-    fs::write(&manifest, fs::read_to_string(&manifest)? + &unpack_crates(home)?)?;
+    println!("consumer: packaged, and from the packaged crates");
+    let patches = unpack_crates(home)?;
+    let packaged = Project::write(home.join("to package"), &Source::Checkout)?.packaged(home)?;
+    packaged.edit("Cargo.toml", |manifest| manifest + &patches)?;
     // Other people's crates need not be compiled twice.
     fs::rename(from_git.folder.join("target"), packaged.folder.join("target"))?;
     let modules = packaged.builds_and_solves(cuda)?;
+    let stamps = [&from_git, &packaged].map(|project| project.ready_made.get());
+    ensure!(stamps[0] == stamps[1], "a second project built the ready-made PTX again");
 
     println!("consumer: without the cuda feature");
     run(&mut packaged.cargo(&Cargo::plain(), &["fmt", "--all", "--check"]))?;
@@ -50,13 +66,77 @@ pub fn check(cuda: &Cargo) -> Result<()> {
     packaged.follows_edits(cuda, &modules)
 }
 
+/// Those, and the slow ones.
+pub fn check_all(cuda: &Cargo) -> Result<()> {
+    check(cuda)?;
+    let home = new_home()?;
+    let project = Project::write(home.path().join("vendored"), &Source::Git(git_snapshot()?))?;
+
+    println!("consumer: vendored and frozen, with the target folder elsewhere");
+    project.edit("Cargo.toml", |text| {
+        text.replace("[dependencies]", "[dependencies]\nlibm = \"0.2\"")
+    })?;
+    let sources = output(&mut project.cargo(&Cargo::plain(), &["vendor"]))?;
+    fs::create_dir(project.folder.join(".cargo"))?;
+    fs::write(project.folder.join(".cargo/config.toml"), sources)?;
+    let cargo_home = home.path().join("empty cargo home");
+    let frozen = || {
+        let mut build = project.cargo(cuda, &["build", "--frozen"]);
+        build.env("CARGO_TARGET_DIR", home.path().join("elsewhere")).env("CARGO_HOME", &cargo_home);
+        build
+    };
+    built_ptx(&mut frozen(), &["--quiet"])?;
+
+    println!("consumer: a submodule with a dependency, a feature and a test of the architecture");
+    fs::create_dir(project.folder.join("src/kernels"))?;
+    fs::write(project.folder.join("src/kernels/steps.rs"), STEPS)?;
+    project.edit("src/kernels.rs", |source| source + "pub mod steps;\n")?;
+    expect_failure(&mut frozen(), "add `.dependency(\"libm\")` in build.rs")?;
+    project
+        .edit("build.rs", |script| script.replace(".build()", ".dependency(\"libm\").build()"))?;
+    let modules = built_ptx(&mut frozen(), &["--quiet"])?;
+    for (arch, sum) in [("sm_70", 7011f32), ("sm_80", 8011f32)] {
+        let name = format!("{arch}/solver_kernels_steps_step.ptx");
+        let module = modules.iter().find(|module| module.ends_with(&name)).context(name.clone())?;
+        let constant = format!("0f{:08X}", sum.to_bits());
+        ensure!(fs::read_to_string(module)?.contains(&constant), "{name} does not add {sum}");
+    }
+    let fetched = ["registry", "git"].iter().any(|folder| cargo_home.join(folder).exists());
+    ensure!(!fetched, "a frozen build fetched packages");
+    Ok(())
+}
+
+/// The spaces are deliberate: paths reach rustc, a Makefile rule and generated source.
+fn new_home() -> Result<TempDir> {
+    Ok(tempfile::Builder::new().prefix("cuprim consumer").tempdir()?)
+}
+
 struct Project {
     folder: PathBuf,
+    /// The first line of the table of ready-made kernels, which differs each time that it is built.
+    ready_made: OnceCell<String>,
 }
 
 impl Project {
     fn write(folder: PathBuf, source: &Source) -> Result<Self> {
-        crate::new::write(&folder, Some("depots"), source).map(|_| Self { folder })
+        crate::new::write(&folder, Some("depots"), source)?;
+        Ok(Self { folder, ready_made: OnceCell::new() })
+    }
+
+    /// The project as a registry would serve it, unpacked under `home`.
+    fn packaged(&self, home: &Path) -> Result<Self> {
+        let package = ["package", "--quiet", "--no-verify", "--exclude-lockfile"];
+        run(&mut self.cargo(&Cargo::plain(), &package))?;
+        let archive = self.folder.join("target/package/depots-0.1.0.crate");
+        run(Command::new("tar").current_dir(home).arg("-xf").arg(archive))?;
+        let folder = home.join("depots-0.1.0");
+        fs::copy(self.folder.join("Cargo.lock"), folder.join("Cargo.lock"))?;
+        Ok(Self { folder, ready_made: OnceCell::new() })
+    }
+
+    fn edit(&self, file: &str, change: impl FnOnce(String) -> String) -> Result<()> {
+        let file = self.folder.join(file);
+        Ok(fs::write(&file, change(fs::read_to_string(&file)?))?)
     }
 
     fn cargo(&self, cargo: &Cargo, arguments: &[&str]) -> Command {
@@ -72,13 +152,20 @@ impl Project {
     fn builds_and_solves(&self, cuda: &Cargo) -> Result<Vec<PathBuf>> {
         let mut modules = built_ptx(&mut self.cargo(cuda, &["build"]), &["--quiet"])?;
         for arch in ["sm_70", "sm_80"] {
-            for start in ["depots_kernels_best_site", "depots_kernels_open_site", "cuprim_kernels_"]
+            for start in ["solver_kernels_best_site", "solver_kernels_open_site", "cuprim_kernels_"]
             {
                 let wanted = format!("/{arch}/{start}");
                 let is_wanted = |module: &PathBuf| module.to_string_lossy().contains(&wanted);
                 ensure!(modules.iter().any(is_wanted), "the build made no PTX like {wanted}");
             }
         }
+        let ready_made =
+            modules.iter().find(|module| module.ends_with("cuprim_kernels_fill_u8.ptx"));
+        let out =
+            ready_made.and_then(|module| module.ancestors().nth(3)).context("there is no fill")?;
+        let table = fs::read_to_string(out.join("cuprim_kernels.rs"))?;
+        self.ready_made.get_or_init(|| table.lines().take(1).collect());
+
         // A fresh build prints its warnings again.
         let again = log(&mut self.cargo(cuda, &["build", "--verbose"]))?;
         ensure!(!again.contains("Compiling"), "an unchanged project was rebuilt:\n{again}");
@@ -90,8 +177,11 @@ impl Project {
             self.prints_the_answer(cuda)?;
         } else {
             expect_failure(&mut self.cargo(cuda, &["run"]), "CUDA_ERROR_STUB_LIBRARY")?;
+            // With no driver at all, the program still starts.
+            let mut driverless = self.cargo(cuda, &["run"]);
+            expect_failure(driverless.env_remove("LD_LIBRARY_PATH"), "error: no GPU can be used")?;
         }
-        modules.retain(|module| module.to_string_lossy().contains("/depots_kernels_"));
+        modules.retain(|module| module.to_string_lossy().contains("/solver_kernels_"));
         Ok(modules)
     }
 
@@ -102,11 +192,11 @@ impl Project {
     }
 
     fn follows_edits(&self, cuda: &Cargo, modules: &[PathBuf]) -> Result<()> {
-        let file = self.folder.join("kernels/src/lib.rs");
+        let file = self.folder.join("src/kernels.rs");
         let source = fs::read_to_string(&file)?;
         let edited_ptx = || {
             let edited =
-                modules.iter().filter(|module| module.ends_with("depots_kernels_open_site.ptx"));
+                modules.iter().filter(|module| module.ends_with("solver_kernels_open_site.ptx"));
             edited.map(fs::read_to_string).collect::<Result<Vec<_>, _>>()
         };
         let before = edited_ptx()?;
@@ -118,8 +208,8 @@ impl Project {
             "an edit did not reach the PTX"
         );
 
-        fs::write(&file, source.replace("#![forbid(unsafe_code)]", "") + CALLS_OUTSIDE)?;
-        let unresolved = "kernel depots_kernels::call_outside needs `not_on_the_gpu`";
+        fs::write(&file, source + CALLS_OUTSIDE)?;
+        let unresolved = "kernel solver::kernels::call_outside needs `not_on_the_gpu`";
         expect_failure(&mut self.cargo(cuda, &["build"]), unresolved)?;
         expect_failure(
             self.cargo(cuda, &["build"]).env("RUST_SRC_PATH", &self.folder),

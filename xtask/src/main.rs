@@ -3,6 +3,7 @@
 mod bundle;
 mod cargo;
 mod chart;
+mod compiler;
 mod consumer;
 mod distribution;
 mod doctor;
@@ -53,8 +54,14 @@ enum Task {
     Doctor,
     /// Build the tests, the benchmark and the example into a folder for a GPU machine without Rust.
     Bundle { folder: PathBuf },
-    /// Build and run the project of `new` outside the checkout, from git and from the packaged crates.
+    /// Build and run the project of `new` outside the checkout, from git, packaged and vendored.
     Consumer,
+    /// Build all PTX with another Rust compiler, test it, and assemble it.
+    Ptx {
+        /// A toolchain that rustup has installed, a release on conda-forge such as 1.96, or a folder
+        /// with `bin/rustc` and `bin/cargo`.
+        compiler: String,
+    },
     /// Build the benchmark's CUDA C++ peers, and print the folder that holds them.
     Peers,
     /// Read the benchmark's output on standard input, and print the README's chart.
@@ -89,8 +96,9 @@ fn main() -> ExitCode {
         Task::Doctor => Ok(doctor::run(&tools)),
         Task::Bundle { folder } => bundle::write(&tools, &folder).map(done),
         Task::Consumer => {
-            Cargo::with_cuda(&tools).and_then(|cargo| consumer::check(&cargo)).map(done)
+            Cargo::with_cuda(&tools).and_then(|cargo| consumer::check_all(&cargo)).map(done)
         }
+        Task::Ptx { compiler } => compiler::test_ptx(&tools, &compiler).map(done),
         Task::Peers => peers::build(&tools, peers::Choice::All)
             .map(|folder| println!("{}", folder.display()))
             .map(done),

@@ -29,7 +29,6 @@ const DEPENDENCIES: [(&str, &str); 3] =
 pub enum Source {
     Checkout,
     Git(String),
-    Registry,
 }
 
 impl Source {
@@ -42,7 +41,6 @@ impl Source {
                 ("path", path.display().to_string())
             }
             Self::Git(url) => ("git", url.clone()),
-            Self::Registry => return version,
         };
         Table::from_iter([(key.into(), value.into()), ("version".into(), version)]).into()
     }

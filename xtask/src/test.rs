@@ -129,7 +129,7 @@ fn clippy_for_gpu(tools: &Tools) -> Result<()> {
 }
 
 /// Assembles each module for the oldest card that would load it. `ptxas` 13 starts at sm_75.
-fn assemble(ptxas: &Path, modules: &[PathBuf]) -> Result<()> {
+pub fn assemble(ptxas: &Path, modules: &[PathBuf]) -> Result<()> {
     ensure!(!modules.is_empty(), "the build made no PTX");
     let one = |module: &PathBuf| {
         let card = if module.parent().is_some_and(|folder| folder.ends_with("sm_70")) {

@@ -2,11 +2,15 @@
 //! otherwise from rustup and the system.
 
 use std::ffi::OsString;
+#[cfg(unix)]
+use std::os::unix::fs::symlink;
+#[cfg(windows)]
+use std::os::windows::fs::symlink_file as symlink;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 
 use crate::shell::{output, root};
 
@@ -71,7 +75,7 @@ impl Tools {
     }
 
     /// The prefix that holds the packages, or `None` without micromamba.
-    fn install(&self, name: &str, arguments: &[&str]) -> Result<Option<PathBuf>> {
+    pub fn install(&self, name: &str, arguments: &[&str]) -> Result<Option<PathBuf>> {
         if let Some(prefix) = self.installed(name, arguments) {
             return Ok(Some(prefix));
         }
@@ -97,8 +101,11 @@ impl Tools {
 
     /// The `library` folder of this compiler's `rust-src`.
     pub fn rust_src(&self) -> Result<PathBuf> {
-        let rustc = self.find("rustc").context("rustc is not on the PATH")?;
-        let ask = |question| output(Command::new(&rustc).current_dir(root()).arg(question));
+        self.rust_src_of(&self.find("rustc").context("rustc is not on the PATH")?)
+    }
+
+    pub fn rust_src_of(&self, rustc: &Path) -> Result<PathBuf> {
+        let ask = |question| output(Command::new(rustc).current_dir(root()).arg(question));
         let own = Path::new(ask("--print=sysroot")?.trim()).join(LIBRARY);
         if own.is_dir() {
             return Ok(own);
@@ -106,7 +113,7 @@ impl Tools {
         let version = ask("--version")?;
         let package =
             format!("rust-src={}", version.split(' ').nth(1).context("rustc gave no version")?);
-        if let Some(prefix) = self.install("rust-src", &["--no-deps", &package])? {
+        if let Some(prefix) = self.install(&package.replace('=', "-"), &["--no-deps", &package])? {
             return Ok(prefix.join(LIBRARY));
         }
         if let Some(rustup) = self.find("rustup") {
@@ -131,6 +138,8 @@ impl Tools {
 
     /// One of a group's programs.
     pub fn program(&self, group: &Group, name: &str) -> Result<PathBuf> {
+        // The checks that use these programs are written for Linux.
+        ensure!(cfg!(target_os = "linux"), Missing(format!("{name} is used only on Linux")));
         if let Some(prefix) = self.install(group.name, group.packages)? {
             return Ok(prefix.join("bin").join(name));
         }
@@ -148,6 +157,7 @@ impl Tools {
     /// A folder that cust's build script accepts as a toolkit. Its `lib64` holds a `libcuda` to
     /// link with, under the name that programs load as well.
     pub fn link_root(&self) -> Result<PathBuf> {
+        ensure!(cfg!(target_os = "linux"), Missing("the `cuda` feature needs Linux".into()));
         let stubs =
             ["targets/x86_64-linux/lib/stubs", "targets/sbsa-linux/lib/stubs", "lib64/stubs"];
         let roots = self.install(CUDA.name, CUDA.packages)?.into_iter().chain(self.toolkits());
@@ -162,7 +172,7 @@ impl Tools {
             // A link that is right stays, since another build may be using it.
             if !root.join(name).read_link().is_ok_and(|target| target == library) {
                 let _ = fs::remove_file(root.join(name));
-                std::os::unix::fs::symlink(&library, root.join(name))?;
+                symlink(&library, root.join(name))?;
             }
         }
         Ok(root)
@@ -187,7 +197,7 @@ pub fn has_gpu() -> bool {
     }
 }
 
-#[cfg(test)]
+#[cfg(all(test, unix))]
 mod tests {
     use std::os::unix::fs::PermissionsExt;
 

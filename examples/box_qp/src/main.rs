@@ -101,6 +101,10 @@ fn main() -> Result<()> {
     } else {
         Device::cuda(0)?
     };
+    run(&device, &options)
+}
+
+fn run(device: &Device, options: &Options) -> Result<()> {
     println!("device: {}", device.name());
     let (jit, problem) = (Jit::new(), Problem::random(options.variables as usize, options.seed));
     let slope = options.penalty.register(&jit)?;
@@ -113,4 +117,14 @@ fn main() -> Result<()> {
     println!("greatest difference from the CPU's solution: {error:.1e}");
     ensure!(error < 1e-8, "the two solutions differ");
     Ok(())
+}
+
+#[test]
+fn agrees_with_the_cpu_on_every_card_even_without_memory_pools() -> Result<()> {
+    let options = Options::parse_from(["box_qp", "--variables=300"]);
+    cuprim::Card::ALL.iter().try_for_each(|&card| {
+        let mut settings = cuprim::Emulator::like(card);
+        settings.limits.memory_pools = false;
+        run(&Device::emulated_with(settings)?, &options)
+    })
 }

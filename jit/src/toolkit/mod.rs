@@ -187,3 +187,41 @@ fn log_text(bytes: &[u8]) -> String {
 fn terminated(text: &str) -> Vec<u8> {
     [text.as_bytes(), &[0]].concat()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The major version that is chosen from a folder that has these, or the error.
+    fn chosen(majors: &[u32], arch: u32, driver: (u32, u32)) -> Result<u32, String> {
+        let root = tempfile::tempdir().unwrap();
+        for major in majors {
+            for stem in ["libnvrtc", "libnvJitLink"] {
+                std::fs::write(root.path().join(format!("{stem}.so.{major}")), "").unwrap();
+            }
+        }
+        let toolkits = Toolkits::new(Some(root.path().into()));
+        let toolkit = toolkits.choose(Machine { arch: Some(arch), driver: Some(driver) });
+        toolkit.map(|toolkit| toolkit.major).map_err(|error| error.to_string())
+    }
+
+    #[test]
+    fn the_newest_toolkit_that_suits_the_card_and_the_driver_is_chosen() {
+        let cases = [(90, (13, 0)), (70, (13, 0)), (90, (12, 4))];
+        assert_eq!(
+            cases.map(|(arch, driver)| chosen(&[12, 13], arch, driver)),
+            [13, 12, 12].map(Ok)
+        );
+    }
+
+    #[test]
+    fn when_none_suits_the_error_names_both_versions() {
+        let old_driver = chosen(&[13], 90, (12, 4)).unwrap_err();
+        assert!(old_driver.contains("CUDA 13 compiles, only CUDA 12.4"), "{old_driver}");
+        let old_card = chosen(&[13], 70, (13, 0)).unwrap_err();
+        assert!(
+            old_card.contains("CUDA 13 does not compile for compute capability 7.0"),
+            "{old_card}"
+        );
+    }
+}

@@ -158,6 +158,7 @@ fn a_bad_count_is_reported_and_the_device_stays_usable(device: &Device) -> Outco
 }
 
 on_both_back_ends!(
+    [cuprim_tests::smallest_card()]
     bad_arguments_are_refused_before_any_output_is_touched,
     scratch_over_the_limit_is_refused_before_any_output_is_touched,
     a_bad_index_is_skipped_and_reported_at_the_next_wait,

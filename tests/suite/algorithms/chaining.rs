@@ -79,6 +79,7 @@ fn a_kernel_reads_results_where_they_were_left(device: &Device) -> Outcome {
 }
 
 on_both_back_ends!(
+    [cuprim_tests::smallest_card()]
     a_selections_count_is_the_next_algorithms_length,
-    a_kernel_reads_results_where_they_were_left
+    a_kernel_reads_results_where_they_were_left,
 );

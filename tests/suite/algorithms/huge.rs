@@ -20,7 +20,10 @@ fn algorithms_with_32_bit_indices_state_their_limit(device: &Device) -> Outcome 
     Ok(())
 }
 
-on_both_back_ends!(algorithms_with_32_bit_indices_state_their_limit);
+on_both_back_ends!(
+    [cuprim_tests::smallest_card()]
+    algorithms_with_32_bit_indices_state_their_limit,
+);
 
 #[test]
 #[ignore = "needs a GPU with 40 GiB"]

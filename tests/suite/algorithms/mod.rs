@@ -1,6 +1,7 @@
 //! Each device-wide algorithm against a plain CPU reference, over seeded inputs of awkward sizes.
 
 mod bad_input;
+mod cards;
 mod chaining;
 mod huge;
 mod movement;

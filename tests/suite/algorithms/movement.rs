@@ -91,8 +91,9 @@ fn a_users_transform_maps(device: &Device) -> Outcome {
 }
 
 on_both_back_ends!(
+    [cuprim_tests::smallest_card()]
     fill_copy_gather_and_scatter_take_any_type,
     fill_takes_an_element_larger_than_a_launchs_arguments,
     sequences_count_in_every_type,
-    a_users_transform_maps
+    a_users_transform_maps,
 );

@@ -211,6 +211,7 @@ fn a_float_sum_does_not_depend_on_alignment_or_back_end(device: &Device) -> Outc
 }
 
 on_both_back_ends!(
+    [cuprim_tests::smallest_card()]
     sums_and_dots_are_exact_on_small_integers,
     extremes_are_the_first_of_their_ties,
     argmin_has_no_sentinel,

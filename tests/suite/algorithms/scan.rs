@@ -8,7 +8,7 @@ use cuprim_tests::*;
 use super::{Padded, for_each_number, lengths, small};
 
 /// The first value is the exclusive scan's initial one.
-fn check<T: Combinable<O, Home> + Debug, O: Combine<T> + Pod, Home>(
+pub(super) fn check<T: Combinable<O, Home> + Debug, O: Combine<T> + Pod, Home>(
     device: &Device,
     values: &[T],
     op: O,
@@ -84,7 +84,8 @@ fn a_float_scan_does_not_depend_on_the_size_of_the_cache() -> Outcome {
 }
 
 on_both_back_ends!(
+    [cuprim_tests::smallest_card()]
     ready_made_scans_match_a_loop,
     a_users_operator_is_applied_in_order,
-    a_float_scan_gives_the_same_bits_every_time
+    a_float_scan_gives_the_same_bits_every_time,
 );

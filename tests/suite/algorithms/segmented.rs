@@ -8,7 +8,7 @@ use cuprim_tests::*;
 use super::{Padded, for_each_number, small};
 
 /// The segments start after three items and leave two over. The first value stands for empty.
-fn check<T: Combinable<O, Home> + Debug, O: Combine<T> + Pod, Home>(
+pub(super) fn check<T: Combinable<O, Home> + Debug, O: Combine<T> + Pod, Home>(
     device: &Device,
     lengths: &[usize],
     draw: fn(u64, usize) -> Vec<T>,
@@ -82,4 +82,8 @@ fn ready_made_operators_reduce_segments(device: &Device) -> Outcome {
     for_each_number!(check_number(device))
 }
 
-on_both_back_ends!(segments_of_any_shape_reduce_in_order, ready_made_operators_reduce_segments);
+on_both_back_ends!(
+    [cuprim_tests::smallest_card()]
+    segments_of_any_shape_reduce_in_order,
+    ready_made_operators_reduce_segments,
+);

@@ -7,7 +7,7 @@ use cuprim_tests::*;
 
 use super::{Padded, for_each_number, guard, lengths};
 
-fn check<T: Selectable<P, Home> + Debug, P: Predicate<T>, Home>(
+pub(super) fn check<T: Selectable<P, Home> + Debug, P: Predicate<T>, Home>(
     device: &Device,
     values: &[T],
     predicate: P,
@@ -58,7 +58,8 @@ fn a_users_predicate_selects(device: &Device) -> Outcome {
 }
 
 on_both_back_ends!(
+    [cuprim_tests::smallest_card()]
     selection_and_partition_keep_order,
     everything_or_nothing_may_pass,
-    a_users_predicate_selects
+    a_users_predicate_selects,
 );

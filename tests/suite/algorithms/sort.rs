@@ -7,7 +7,7 @@ use cuprim_tests::*;
 
 use super::{Padded, for_each_number, lengths};
 
-fn check_pairs<K: Sortable<Home> + Sample, V: Pod + Debug, Home>(
+pub(super) fn check_pairs<K: Sortable<Home> + Sample, V: Pod + Debug, Home>(
     device: &Device,
     keys: &[K],
     values: &[V],
@@ -21,7 +21,11 @@ fn check_pairs<K: Sortable<Home> + Sample, V: Pod + Debug, Home>(
     Ok(())
 }
 
-fn check<K: Sortable<Home> + Sample, Home>(device: &Device, keys: &[K], order: Order) -> Outcome {
+pub(super) fn check<K: Sortable<Home> + Sample, Home>(
+    device: &Device,
+    keys: &[K],
+    order: Order,
+) -> Outcome {
     let (stream, expected) = (device.stream()?, sorted_indices(keys, order));
     let mut sorted = Padded::new(&stream, keys)?;
     assert_same(&stream.download(cuprim::argsort(&stream, &sorted, order)?)?, &expected);
@@ -115,6 +119,7 @@ fn scratch_is_within_a_copy_and_a_tenth_at_every_width(device: &Device) -> Outco
 }
 
 on_both_back_ends!(
+    [cuprim_tests::smallest_card()]
     every_key_type_sorts_stably_both_ways,
     every_length_sorts,
     equal_and_ordered_keys_sort,

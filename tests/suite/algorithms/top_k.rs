@@ -4,7 +4,7 @@ use cuprim_tests::*;
 
 use super::{Padded, for_each_number};
 
-fn check<K: Sortable<Home> + Sample, Home>(
+pub(super) fn check<K: Sortable<Home> + Sample, Home>(
     device: &Device,
     keys: &[K],
     row_len: usize,
@@ -120,6 +120,7 @@ fn a_long_part_lowers_its_bar_on_the_way(device: &Device) -> Outcome {
 }
 
 on_both_back_ends!(
+    [cuprim_tests::smallest_card()]
     every_key_type_gives_the_start_of_a_stable_sort,
     every_k_and_row_length_works,
     rows_that_keep_improving_or_never_do,

@@ -35,7 +35,12 @@ pub(super) fn examine(tools: &Tools) -> Vec<Finding> {
     };
     let release = format!("rustc {}", compiler.release());
     vec![
-        match compiler.untried() {
+        match compiler
+            .require_supported()
+            .err()
+            .map(|error| error.to_string())
+            .or(compiler.untried())
+        {
             None => Finding::found("compiler", release),
             Some(warning) => Finding::gap("compiler", format!("{release}\n{warning}"), install),
         },
@@ -52,7 +57,9 @@ fn rust_src(compiler: &Compiler, tools: &Tools, has_rustup: bool) -> Finding {
     let package = format!("rust-src={}", compiler.release());
     let mend = if env::var_os("RUST_SRC_PATH").is_some_and(|path| !path.is_empty()) {
         "unset RUST_SRC_PATH".into()
-    } else if let Some(prefix) = tools.installed("rust-src", &["--no-deps", &package]) {
+    } else if let Some(prefix) =
+        tools.installed(&package.replace('=', "-"), &["--no-deps", &package])
+    {
         format!("export RUST_SRC_PATH={}", quoted(&prefix.join(LIBRARY)))
     } else if has_rustup {
         "rustup component add rust-src".into()

@@ -1,5 +1,6 @@
 //! `new` and `doctor`, run as programs.
 
+#[cfg(unix)]
 mod doctor;
 mod new;
 

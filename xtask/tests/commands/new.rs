@@ -42,7 +42,7 @@ fn a_nested_folder_with_spaces_becomes_a_workspace_that_depends_on_the_checkout(
     let printed = accepts(home.path(), &["new work/My  Solver v1.2/"]);
     assert!(printed.contains("cd 'new work/My  Solver v1.2/'"), "{printed}");
     let project = home.path().join("new work/My  Solver v1.2");
-    assert_eq!(packages(&project), ["my-solver-v1-2", "my-solver-v1-2-kernels"]);
+    assert_eq!(packages(&project), ["my-solver-v1-2"]);
     let dependencies = workspace(&project).root_package().unwrap().dependencies.clone();
     let cuprim = dependencies.into_iter().find(|dependency| dependency.name == "cuprim").unwrap();
     assert_eq!(cuprim.path.unwrap(), Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap());
@@ -56,7 +56,11 @@ fn the_current_folder_will_do_if_it_holds_only_a_repository() {
     accepts(&project, &[".", "--git", "file:///some/where"]);
     assert_eq!(packages(&project), ["routes", "routes-kernels"]);
     let manifest = fs::read_to_string(project.join("Cargo.toml")).unwrap();
-    assert_eq!(manifest.matches("{ git = \"file:///some/where\" }").count(), 3, "{manifest}");
+    assert_eq!(
+        manifest.matches("{ git = \"file:///some/where\", version").count(),
+        3,
+        "{manifest}"
+    );
 }
 
 #[test]
@@ -90,7 +94,7 @@ fn a_bad_name_or_url_is_refused_before_anything_is_written() {
     refuses(home.path(), &["fine", "--git", "../cuprim"], "is not a URL");
     assert_eq!(entries(home.path()), 0);
     accepts(home.path(), &["2opt", "--name", "two_opt"]);
-    assert_eq!(packages(&home.path().join("2opt")), ["two_opt", "two_opt-kernels"]);
+    assert_eq!(packages(&home.path().join("2opt")), ["two_opt"]);
 }
 
 #[test]

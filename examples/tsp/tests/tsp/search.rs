@@ -1,8 +1,8 @@
 use std::time::Duration;
 
 use cuprim::device::Philox;
-use cuprim::memory::{AsyncPool, KIB, Limit, MIB};
-use cuprim::{Device, Emulator, Error, Stream};
+use cuprim::memory::{KIB, Limit, MIB, Plain, Pool};
+use cuprim::{Card, Device, Emulator, Error, Stream};
 use tsp::{Budget, Instance, Solver, tsplib};
 use tsp_kernels::{Metric, Point};
 
@@ -10,7 +10,7 @@ use crate::{assert_visits_each_city_once, matrix_file};
 
 fn stream(settings: Emulator, limit: usize) -> Stream {
     let device = Device::emulated_with(settings).unwrap();
-    device.stream_with(Limit::new(AsyncPool::new(&device).unwrap(), limit)).unwrap()
+    device.stream_with(Limit::new(Pool::new(Plain::new(&device)).unwrap(), limit)).unwrap()
 }
 
 /// Has room for the small parts of a workspace, but not for a tour of 100 cities.
@@ -109,6 +109,19 @@ fn a_limit_is_refused_at_once_or_kept_to_the_end() {
         };
         let blocks = Vec::from_iter((0..22_000).step_by(500).map(blocks_within));
         assert!(blocks.is_sorted() && [0, 1, 8].iter().all(|n| blocks.contains(n)), "{blocks:?}");
+    }
+}
+
+#[test]
+fn every_card_finds_the_shortest_tour_even_without_memory_pools() {
+    let instance = Instance::random(8, 1);
+    let shortest = brute_force(&instance, &mut Vec::from_iter(0..8), 1);
+    for &card in Card::ALL {
+        let mut settings = Emulator::like(card);
+        settings.limits.memory_pools = false;
+        let stream = stream(settings, 64 * MIB);
+        let tour = run(&mut Solver::new(&stream, &instance).unwrap(), 1, 0);
+        assert_eq!(instance.length(&tour), shortest, "{card:?}");
     }
 }
 

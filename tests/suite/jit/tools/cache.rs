@@ -1,6 +1,10 @@
 //! The cache, with real builds in it.
 
 use std::fs;
+#[cfg(unix)]
+use std::os::unix::fs::symlink;
+#[cfg(windows)]
+use std::os::windows::fs::symlink_file as symlink;
 use std::path::Path;
 use std::sync::{Barrier, Mutex, mpsc};
 use std::thread;
@@ -84,8 +88,8 @@ with_tools! {
         settings.cache_folder = Some(folder.path().into());
         let other = tempfile::tempdir().unwrap();
         settings.libraries = Some(other.path().into());
-        std::os::unix::fs::symlink(libraries.nvjitlink, other.path().join("libnvJitLink.so.13")).unwrap();
-        std::os::unix::fs::symlink(libraries.nvrtc, other.path().join("libnvrtc.so.12")).unwrap();
+        symlink(libraries.nvjitlink, other.path().join("libnvJitLink.so.13")).unwrap();
+        symlink(libraries.nvrtc, other.path().join("libnvrtc.so.12")).unwrap();
         let same = Jit::with(settings.clone());
         same.plan(&cpp_entry(usual())).compile(ARCH)?;
         fs::write(other.path().join("libnvrtc.so.13"), "another compiler").unwrap();
