@@ -1,7 +1,7 @@
 //! GPU primitives for optimization solvers, with kernels written in safe Rust.
 //!
-//! This is the crate that a solver's host code depends on. Its kernels go in a `#![no_std]` crate
-//! that depends on `cuprim-device`, which `cuprim-builder` compiles to PTX from a build script.
+//! This is the crate that a solver's host code depends on. Its kernels use `cuprim-device`, and go in
+//! a module or a `#![no_std]` crate that `cuprim-builder` compiles to PTX from a build script.
 //!
 //! ```
 //! use cuprim::{Device, Grid};

@@ -1,7 +1,7 @@
 //! Everything that runs inside a cuprim kernel.
 //!
-//! A kernel crate is `#![no_std]`, depends on this crate, and marks its entry points with
-//! [`kernel`]. The same source compiles to PTX for the GPU and to native code for the emulator.
+//! Kernels use only `core`, this crate and other `no_std` crates, and their entry points are marked
+//! with [`kernel`]. The same source compiles to PTX for the GPU and to native code for the emulator.
 //!
 //! ```
 //! use cuprim_device::prelude::*;

@@ -61,6 +61,8 @@ pub fn check(cuda: &Cargo) -> Result<()> {
     println!("consumer: without the cuda feature");
     run(&mut packaged.cargo(&Cargo::plain(), &["fmt", "--all", "--check"]))?;
     packaged.prints_the_answer(&Cargo::plain())?;
+    packaged.edit("src/main.rs", |main| main.replace("cfg!(feature = \"cuda\")", "true"))?;
+    expect_failure(&mut packaged.cargo(&Cargo::plain(), &["run"]), "`cuda` feature")?;
 
     println!("consumer: after edits");
     packaged.follows_edits(cuda, &modules)
@@ -120,7 +122,11 @@ struct Project {
 impl Project {
     fn write(folder: PathBuf, source: &Source) -> Result<Self> {
         crate::new::write(&folder, Some("depots"), source)?;
-        Ok(Self { folder, ready_made: OnceCell::new() })
+        let project = Self { folder, ready_made: OnceCell::new() };
+        // The problems are small, so compiling is what takes the time.
+        project
+            .edit("Cargo.toml", |manifest| manifest.replace("opt-level = 1", "opt-level = 0"))?;
+        Ok(project)
     }
 
     /// The project as a registry would serve it, unpacked under `home`.
@@ -142,8 +148,7 @@ impl Project {
     fn cargo(&self, cargo: &Cargo, arguments: &[&str]) -> Command {
         let mut command = cargo.command(arguments);
         command.current_dir(&self.folder).env("CARGO_TARGET_DIR", self.folder.join("target"));
-        // The problems are small, so compiling is what takes the time.
-        command.env("CARGO_PROFILE_DEV_OPT_LEVEL", "0").env("CARGO_PROFILE_DEV_DEBUG", "false");
+        command.env("CARGO_PROFILE_DEV_DEBUG", "false");
         command.env("CARGO_INCREMENTAL", "0").env("CARGO_TERM_COLOR", "never");
         command
     }

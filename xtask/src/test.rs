@@ -24,10 +24,8 @@ const KERNEL_CRATES: [&str; 6] = [
     "tsp-kernels",
 ];
 const CLIPPY: [&str; 2] = ["clippy", "--all-targets"];
+const ALL_TESTS: &str = "tests on the emulator, and of the PTX, the driver layer and NVRTC";
 const DENY_WARNINGS: [&str; 3] = ["--", "-D", "warnings"];
-/// The tests that need `cuda` but no GPU do little work, so the suite is not optimized again.
-const QUICK_BUILD: &str = "--config=profile.dev.package.cuprim-tests.opt-level=0";
-const SUITE: [&str; 2] = ["test", "--test=suite"];
 
 pub fn run(tools: &Tools) -> Result<()> {
     let mut report = Report::new(env::var_os("CI").is_some());
@@ -63,12 +61,19 @@ pub fn run(tools: &Tools) -> Result<()> {
         shell::run(plain.command(&["doc", "--no-deps", "--lib"]).env("RUSTDOCFLAGS", "-D warnings"))
     });
 
-    report.check("tests on the emulator", || {
-        shell::run(&mut plain.command(&["test", "--no-fail-fast"]))
-    });
+    // One build serves all tests: with `cuda` it has those that it has without, and more.
+    let fullest = || cuda().unwrap_or(Cargo::plain());
+    let tests = ["test", "--no-fail-fast"];
+    match cuda().and_then(|cuda| with_nvrtc(tools, cuda.command(&tests))) {
+        Ok(mut tests) => report.check(ALL_TESTS, || shell::run(&mut tests)),
+        Err(missing) => {
+            report.check("tests on the emulator", || shell::run(&mut plain.command(&tests)));
+            report.check("tests of the PTX, the driver layer and NVRTC", || Err(missing));
+        }
+    }
     if env::var_os("CUPRIM_TSPLIB").is_some() {
         report.check("TSPLIB instances", || {
-            shell::run(&mut plain.command(&[
+            shell::run(&mut fullest().command(&[
                 "test",
                 "--tests",
                 "--",
@@ -79,20 +84,16 @@ pub fn run(tools: &Tools) -> Result<()> {
     } else {
         report.skip("TSPLIB instances", "set CUPRIM_TSPLIB to a folder of them");
     }
-    report.check("tests of the PTX and the driver layer", || {
-        let filters = ["--", "driver::", "devices::", "code::", "profiling::"];
-        shell::run(cuda()?.command(&SUITE).args([QUICK_BUILD, "--test=ptx", "--lib"]).args(filters))
-    });
-    report.check("run-time compilation with NVRTC and nvJitLink", || {
-        shell::run(with_nvrtc(tools, &cuda()?)?.args([QUICK_BUILD, "--", "jit::tools::"]))
-    });
     report.check("ptxas, and our own reading of the PTX", || {
-        // Clippy has made every package's PTX already.
-        let modules = built_ptx(&mut cuda()?.command(&CLIPPY), &DENY_WARNINGS)?;
+        let modules = built_ptx(&mut cuda()?.command(&["test", "--no-run"]), &[])?;
         assemble(&tools.program(&CUDA, "ptxas")?, &modules)?;
         let folders: BTreeSet<_> = modules.iter().filter_map(|module| module.parent()).collect();
-        let mut test = plain.command(&["test", "--lib", "--", "--ignored", "built::"]);
-        shell::run(test.env("CUPRIM_PTX_FOLDERS", env::join_paths(folders)?))
+        let mut test = cuda()?.command(&["test", "--lib"]);
+        shell::run(test.env("CUPRIM_PTX_FOLDERS", env::join_paths(folders)?).args([
+            "--",
+            "--ignored",
+            "built::",
+        ]))
     });
     report.check("a project outside the checkout", || {
         consumer?.join().expect("the consumer check does not panic")
@@ -103,7 +104,7 @@ pub fn run(tools: &Tools) -> Result<()> {
         if has_gpu() {
             report.check(&name, || {
                 shell::run(
-                    with_nvrtc(tools, &cuda()?)?
+                    with_nvrtc(tools, cuda()?.command(&["test", "--test=suite"]))?
                         .args(["--", "--ignored"])
                         .env("CUPRIM_MAX_ARCH", arch),
                 )
@@ -115,11 +116,11 @@ pub fn run(tools: &Tools) -> Result<()> {
     report.finish()
 }
 
-/// The suite, using the NVRTC and nvJitLink that lie beside nvcc.
-fn with_nvrtc(tools: &Tools, cuda: &Cargo) -> Result<Command> {
-    let (nvcc, mut suite) = (tools.program(&NVCC, "nvcc")?, cuda.command(&SUITE));
-    suite.envs(nvcc.ancestors().nth(2).map(|root| ("CUPRIM_CUDA_LIBRARIES", root)));
-    Ok(suite)
+/// Has the tests use the NVRTC and nvJitLink that lie beside nvcc.
+fn with_nvrtc(tools: &Tools, mut tests: Command) -> Result<Command> {
+    let nvcc = tools.program(&NVCC, "nvcc")?;
+    tests.envs(nvcc.ancestors().nth(2).map(|root| ("CUPRIM_CUDA_LIBRARIES", root)));
+    Ok(tests)
 }
 
 fn clippy_for_gpu(tools: &Tools) -> Result<()> {
@@ -128,10 +129,13 @@ fn clippy_for_gpu(tools: &Tools) -> Result<()> {
     shell::run(clippy.current_dir(root()).args(packages).args(DENY_WARNINGS))
 }
 
-/// Assembles each module for the oldest card that would load it. `ptxas` 13 starts at sm_75.
+/// Assembles each module for the oldest card that would load it. `ptxas` 13 starts at sm_75. A module
+/// that differs from an older architecture's only in its `.target` has no `.deflate`, and is left out.
 pub fn assemble(ptxas: &Path, modules: &[PathBuf]) -> Result<()> {
+    let modules: Vec<_> =
+        modules.iter().filter(|module| module.with_extension("deflate").exists()).collect();
     ensure!(!modules.is_empty(), "the build made no PTX");
-    let one = |module: &PathBuf| {
+    let one = |module: &&PathBuf| {
         let card = if module.parent().is_some_and(|folder| folder.ends_with("sm_70")) {
             "sm_75"
         } else {
@@ -141,7 +145,7 @@ pub fn assemble(ptxas: &Path, modules: &[PathBuf]) -> Result<()> {
         shell::run(
             Command::new(ptxas)
                 .args(has_hooks.then_some("--compile-only"))
-                .args(["--warning-as-error", "-arch", card, "-o", "/dev/null"])
+                .args(["--warning-as-error", "-O0", "-arch", card, "-o", "/dev/null"])
                 .arg(module),
         )
     };
