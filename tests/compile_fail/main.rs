@@ -6,5 +6,5 @@ mod allowed;
 
 #[test]
 fn each_safety_claim_is_a_compile_error() {
-    trybuild::TestCases::new().compile_fail("compile_fail/cases/*.rs");
+    trybuild::TestCases::new().compile_fail("cases/*.rs");
 }

@@ -5,6 +5,7 @@ use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::mpsc::{self, Receiver};
 use std::{env, fs, thread};
 
 use anyhow::{Result, ensure};
@@ -50,13 +51,16 @@ pub fn run(tools: &Tools) -> Result<()> {
             "xtask/assets/gallery",
         ]))
     });
+    // Checks that do not need cargo's target folder run beside those that do, so no core is idle.
+    let (has_ptx, modules) = mpsc::channel();
+    let beside = thread::spawn(move || checks_beside(&Tools::new(), &modules));
     report.check("clippy", || clippy(&plain));
-    report.check("clippy with cuda", || clippy(&cuda()?));
-    // It has its own target folder, and fills the cores that the checks below leave idle.
-    let consumer = cuda().map(|cuda| thread::spawn(move || consumer::check(&cuda)));
-    report
-        .check("the benchmark's peers", || peers::build(tools, peers::Choice::NvccOnly).map(drop));
-    report.check("clippy on the GPU target", || clippy_for_gpu(tools));
+    let mut modules = Vec::new();
+    report.check("clippy with cuda", || {
+        modules = built_ptx(&mut cuda()?.command(&CLIPPY), &DENY_WARNINGS)?;
+        Ok(())
+    });
+    has_ptx.send(modules.clone())?;
     report.check("documentation", || {
         shell::run(plain.command(&["doc", "--no-deps", "--lib"]).env("RUSTDOCFLAGS", "-D warnings"))
     });
@@ -84,20 +88,15 @@ pub fn run(tools: &Tools) -> Result<()> {
     } else {
         report.skip("TSPLIB instances", "set CUPRIM_TSPLIB to a folder of them");
     }
-    report.check("ptxas, and our own reading of the PTX", || {
-        let modules = built_ptx(&mut cuda()?.command(&["test", "--no-run"]), &[])?;
-        assemble(&tools.program(&CUDA, "ptxas")?, &modules)?;
+    report.check("our own reading of the PTX", || {
         let folders: BTreeSet<_> = modules.iter().filter_map(|module| module.parent()).collect();
-        let mut test = cuda()?.command(&["test", "--lib"]);
-        shell::run(test.env("CUPRIM_PTX_FOLDERS", env::join_paths(folders)?).args([
-            "--",
-            "--ignored",
-            "built::",
-        ]))
+        let mut test = cuda()?.command(&["test", "--tests", "--quiet"]);
+        test.env("CUPRIM_PTX_FOLDERS", env::join_paths(folders)?);
+        shell::run(test.args(["--", "--ignored", "built::"]))
     });
-    report.check("a project outside the checkout", || {
-        consumer?.join().expect("the consumer check does not panic")
-    });
+    for (name, outcome) in beside.join().expect("a check does not panic") {
+        report.check(name, || outcome);
+    }
 
     for arch in ["70", "80"] {
         let name = format!("tests on the GPU, with sm_{arch} PTX");
@@ -114,6 +113,28 @@ pub fn run(tools: &Tools) -> Result<()> {
         }
     }
     report.finish()
+}
+
+/// Gives each check's name and outcome. The last two wait for the built modules, which also shows
+/// that the ready-made ones are in the cache.
+fn checks_beside(
+    tools: &Tools,
+    modules: &Receiver<Vec<PathBuf>>,
+) -> [(&'static str, Result<()>); 4] {
+    let ptxas = || {
+        let modules = modules.recv()?;
+        Cargo::with_cuda(tools)?;
+        assemble(&tools.program(&CUDA, "ptxas")?, &modules)
+    };
+    [
+        ("clippy on the GPU target", clippy_for_gpu(tools)),
+        ("the benchmark's peers", peers::build(tools, peers::Choice::NvccOnly).map(drop)),
+        ("ptxas", ptxas()),
+        (
+            "a project outside the checkout",
+            Cargo::with_cuda(tools).and_then(|cuda| consumer::check(&cuda)),
+        ),
+    ]
 }
 
 /// Has the tests use the NVRTC and nvJitLink that lie beside nvcc.

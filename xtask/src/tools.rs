@@ -8,6 +8,7 @@ use std::os::unix::fs::symlink;
 use std::os::windows::fs::symlink_file as symlink;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::Mutex;
 use std::{env, fs};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -76,6 +77,8 @@ impl Tools {
 
     /// The prefix that holds the packages, or `None` without micromamba.
     pub fn install(&self, name: &str, arguments: &[&str]) -> Result<Option<PathBuf>> {
+        static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+        let _turn = ONE_AT_A_TIME.lock();
         if let Some(prefix) = self.installed(name, arguments) {
             return Ok(Some(prefix));
         }
@@ -166,6 +169,8 @@ impl Tools {
             .find(|file| file.is_file());
         let advice = "there is no libcuda to link with: install the NVIDIA driver, the CUDA toolkit or micromamba";
         let library = stub.or_else(installed_driver).ok_or(Missing(advice.into()))?;
+        static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+        let _turn = ONE_AT_A_TIME.lock();
         let root = self.folder.join("link");
         fs::create_dir_all(root.join("lib64"))?;
         for name in ["lib64/libcuda.so", "lib64/libcuda.so.1"] {

@@ -54,7 +54,7 @@ fn the_current_folder_will_do_if_it_holds_only_a_repository() {
     let project = home.path().join("routes");
     fs::create_dir_all(project.join(".git")).unwrap();
     accepts(&project, &[".", "--git", "file:///some/where"]);
-    assert_eq!(packages(&project), ["routes", "routes-kernels"]);
+    assert_eq!(packages(&project), ["routes"]);
     let manifest = fs::read_to_string(project.join("Cargo.toml")).unwrap();
     assert_eq!(
         manifest.matches("{ git = \"file:///some/where\", version").count(),
@@ -112,6 +112,6 @@ fn a_workspace_round_the_project_keeps_working() {
     refuses(outer, &["crates/routes"], "Add that folder to its `exclude`");
     assert_eq!(entries(&outer.join("crates")), 1);
     accepts(outer, &["apart/routes"]);
-    assert_eq!(packages(&outer.join("apart/routes")), ["routes", "routes-kernels"]);
+    assert_eq!(packages(&outer.join("apart/routes")), ["routes"]);
     assert_eq!(packages(outer), ["old"]);
 }

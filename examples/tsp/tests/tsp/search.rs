@@ -118,7 +118,8 @@ fn every_card_finds_the_shortest_tour_even_without_memory_pools() {
     let shortest = brute_force(&instance, &mut Vec::from_iter(0..8), 1);
     for &card in Card::ALL {
         let mut settings = Emulator::like(card);
-        settings.limits.memory_pools = false;
+        // Each multiprocessor only adds more blocks of the same search.
+        (settings.limits.memory_pools, settings.limits.multiprocessors) = (false, 1);
         let stream = stream(settings, 64 * MIB);
         let tour = run(&mut Solver::new(&stream, &instance).unwrap(), 1, 0);
         assert_eq!(instance.length(&tour), shortest, "{card:?}");
