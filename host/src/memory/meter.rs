@@ -37,6 +37,7 @@ impl Meter {
         allocate: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
         let added_to = |total: usize| total.checked_add(bytes).filter(|&sum| sum <= limit);
+        #[allow(deprecated, reason = "loom's atomics have no `try_update`")]
         while self.reserved.fetch_update(AcqRel, Acquire, added_to).is_err() {
             let used = self.used();
             if added_to(used).is_none() {

@@ -147,7 +147,7 @@ impl Backend for Emulated {
         let charge = |used: usize| {
             used.checked_add(bytes).filter(|&sum| sum <= self.0.settings.limits.memory)
         };
-        self.0.used.fetch_update(Relaxed, Relaxed, charge).or(Err(full.clone()))?;
+        self.0.used.try_update(Relaxed, Relaxed, charge).or(Err(full.clone()))?;
         let Some(address) = heap::allocate(bytes) else {
             self.0.used.fetch_sub(bytes, Relaxed);
             return Err(full);
