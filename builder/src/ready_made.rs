@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+use crate::arch::Arch;
 use crate::cache::digest;
-use crate::error::Result;
+use crate::error::{Context, Result};
 use crate::wrapper::Wrapper;
 use crate::{Toolchain, output};
 
@@ -31,10 +32,16 @@ pub(crate) fn build(toolchain: &Toolchain, wrapper: &Wrapper, out: &Path) -> Res
         }
         sources.extend(is_cuprims.then(|| Path::new(manifest).with_file_name("src")));
     }
-    for folder in &sources {
-        key += &format!(" {}", digest(folder)?);
-    }
-    let build = |entry: &Path| output::write(entry, &[wrapper.compile(crate::Arch::OLDEST)?]);
-    output::copy(&toolchain.cache.entry("ready-made", &key, build)?, out)?;
+    let digests = || sources.iter().map(|folder| digest(folder)).collect::<Result<Vec<_>>>();
+    let before = digests()?;
+    let build = |entry: &Path| {
+        let ptx = wrapper.compile(Arch::OLDEST)?;
+        // Other projects must never be given this PTX for the source as it was.
+        if digests()? != before {
+            return Err("cuprim's source changed during the build; build again").at(entry);
+        }
+        output::write(entry, &[ptx])
+    };
+    output::copy(&toolchain.cache.entry("ready-made", &format!("{key} {before:?}"), build)?, out)?;
     Ok(sources)
 }

@@ -79,9 +79,6 @@ pub(super) fn load<T: Pod>(items: &[T], count: usize, stride: usize) -> [T; MAX_
 
 /// Calls `visit` on a thread's `own` items of a tile, in order and with their number among them,
 /// and writes them back if asked to. Those past the end of the input are garbage.
-///
-/// The loops are unrolled for the longest tile, so `visit` is also called with numbers past the end
-/// of `own`. Those items are garbage too, and are never written.
 #[inline(always)]
 pub(super) fn visit<T: Pod>(own: Shared<T>, write: bool, mut visit: impl FnMut(usize, &mut T)) {
     if !packs::<T>() {
@@ -111,17 +108,23 @@ fn visit_accesses<U: Pod>(
     own: Shared<U>,
     most: usize,
     write: bool,
-    mut visit: impl FnMut(usize, &mut U),
+    visit: impl FnMut(usize, &mut U),
 ) {
-    let first = own.at(0);
-    for access in 0..most {
-        // With no branch round the loads, they are all in flight together.
-        let slot = own.try_at(access);
-        let mut value = slot.unwrap_or(first).get_ignorable();
-        visit(access, &mut value);
-        if let (true, Some(slot)) = (write, slot) {
-            slot.set(value);
+    #[inline(always)]
+    fn visit_all<U: Pod>(own: Shared<U>, write: bool, mut visit: impl FnMut(usize, &mut U)) {
+        for access in 0..own.len() {
+            let mut value = own.at(access).get_ignorable();
+            visit(access, &mut value);
+            if write {
+                own.set(access, value);
+            }
         }
+    }
+    // The longest tile gets a loop of constant length, so that its loads are in flight together.
+    if own.len() == most {
+        visit_all(own.slice(..most), write, visit);
+    } else {
+        visit_all(own, write, visit);
     }
 }
 
