@@ -142,7 +142,8 @@ impl Builder {
         home: &Path,
         out: &Path,
     ) -> Result<Vec<PathBuf>> {
-        let wrap = |folder: &Path| Wrapper::write(toolchain, outer, self.dependency_on(folder)?);
+        let wrap =
+            |folder: &Path| Wrapper::write(toolchain, outer, self.dependency_on(folder, outer)?);
         match &self.source {
             Source::Crate(folder) => compile(&wrap(&home.join(folder))?, out),
             Source::ReadyMade(folder) => ready_made::build(toolchain, &wrap(folder)?, out),
@@ -163,14 +164,21 @@ impl Builder {
         }
     }
 
-    fn dependency_on(&self, folder: &Path) -> Result<Table> {
+    fn dependency_on(&self, folder: &Path, outer: &Outer) -> Result<Table> {
         let manifest = Manifest::read(folder)?;
-        Ok(toml! {
-            package = (manifest.package_name()?)
-            path = (folder.to_string_lossy().into_owned())
+        let package = manifest.package_name()?;
+        // A package that was vendored from git keeps paths to its neighbours which no longer lead
+        // to them, so cargo must find it as it found it for the host.
+        let is_vendored = folder.join(".cargo-checksum.json").exists();
+        let by_git = is_vendored.then(|| outer.git_source(package)).flatten();
+        let mut dependency =
+            by_git.unwrap_or(toml! { path = (folder.to_string_lossy().into_owned()) });
+        dependency.extend(toml! {
+            package = package
             features = (self.features.clone())
             default-features = (self.default_features)
-        })
+        });
+        Ok(dependency)
     }
 }
 

@@ -9,6 +9,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
+use toml::{Table, Value};
+
+use crate::manifest::read_toml;
 
 #[derive(Debug)]
 pub(crate) struct Outer {
@@ -62,6 +65,23 @@ impl Outer {
         Self { folder, flags, workspace }
     }
 
+    /// The keys of a dependency on this package, if the lock file has it from a git repository.
+    pub(crate) fn git_source(&self, package: &str) -> Option<Table> {
+        let lock = read_toml(&self.workspace.as_ref()?.join("Cargo.lock")).ok()?;
+        let is_wanted = |entry: &&Value| entry.get("name").and_then(Value::as_str) == Some(package);
+        let entry = lock.get("package")?.as_array()?.iter().find(is_wanted)?;
+        let (source, _commit) =
+            entry.get("source")?.as_str()?.strip_prefix("git+")?.rsplit_once('#')?;
+        let (url, query) = source.split_once('?').unwrap_or((source, ""));
+        let reference = form_urlencoded::parse(query.as_bytes()).into_owned();
+        Some(
+            reference
+                .chain([("git".into(), url.into())])
+                .map(|(key, value)| (key, value.into()))
+                .collect(),
+        )
+    }
+
     /// Makes a cargo command resolve packages as this one does.
     pub(crate) fn imitate(&self, cargo: &mut Command) {
         cargo.current_dir(&self.folder).args(&self.flags);
@@ -93,6 +113,18 @@ fn values<'a>(arguments: &'a [OsString], flag: &'a str) -> impl Iterator<Item = 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_package_from_git_is_named_as_its_dependents_name_it() {
+        let root = tempfile::tempdir().unwrap();
+        let lock =
+            "package = [{ name = 'a', source = 'git+file:///b?branch=c%2Fd#0' }, { name = 'e' }]";
+        fs::write(root.path().join("Cargo.lock"), lock).unwrap();
+        let outer =
+            Outer { folder: "".into(), flags: Vec::new(), workspace: Some(root.path().into()) };
+        assert_eq!(outer.git_source("a"), Some(toml::toml! { git = "file:///b" branch = "c/d" }));
+        assert_eq!(outer.git_source("e"), None);
+    }
 
     #[test]
     fn takes_the_workspace_and_the_flags_that_decide_where_packages_come_from() {
